@@ -1,0 +1,46 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Exit statuses, numbered as in sysexits.h.
+const (
+	exitFailure  = 1
+	exitUsage    = 64
+	exitNoQuorum = 69
+	exitHeld     = 75
+	exitLost     = 76
+)
+
+// statusError gives an error its exit status. With a nil cause nothing is printed.
+type statusError struct {
+	status int
+	cause  error
+}
+
+func (e *statusError) Error() string {
+	if e.cause == nil {
+		return ""
+	}
+	return e.cause.Error()
+}
+
+func (e *statusError) Unwrap() error { return e.cause }
+
+func withStatus(status int, cause error) error {
+	return &statusError{status: status, cause: cause}
+}
+
+// usageErrorf reports bad input on the command line.
+func usageErrorf(format string, args ...any) error {
+	return withStatus(exitUsage, fmt.Errorf(format, args...))
+}
+
+func exitStatus(err error) int {
+	if explicit, ok := errors.AsType[*statusError](err); ok {
+		return explicit.status
+	}
+	return exitFailure
+}
