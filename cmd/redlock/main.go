@@ -7,20 +7,36 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
+
+	"github.com/quorumlock/quorumlock/cmd/redlock/internal/job"
 )
 
 func main() {
+	job.GuardIfAsked()
+
 	// go-redis prints every failed dial; our errors already name the node and the cause.
 	logging.Disable()
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// The first signal asks for an orderly end; a second one has its usual effect.
-	context.AfterFunc(ctx, stop)
-	os.Exit(execute(ctx, newRootCommand()))
+	os.Exit(execute(untilSignal(), newRootCommand()))
+}
+
+// untilSignal returns a context that the first SIGINT or SIGTERM ends, with the shell's exit status for it as the
+// cause. A second signal has its usual effect.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		received := (<-signals).(syscall.Signal)
+		signal.Stop(signals)
+		cancel(withStatus(128+int(received), fmt.Errorf("%w by a signal (%v)", context.Canceled, received)))
+	}()
+	return ctx
 }
 
 func newRootCommand() *cobra.Command {
@@ -64,7 +80,7 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	}
 	status := exitStatus(err)
 	if message := err.Error(); message != "" {
-		fmt.Fprintln(root.ErrOrStderr(), "redlock:", message)
+		fmt.Fprintln(root.ErrOrStderr(), "redlock:", printableLines(strings.TrimPrefix(message, "redlock: ")))
 	}
 	if !started {
 		fmt.Fprintf(root.ErrOrStderr(), "See '%s --help'.\n", cmd.CommandPath())
