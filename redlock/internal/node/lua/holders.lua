@@ -1,0 +1,113 @@
+-- Who holds a key. An exclusive lock is a string. Readers and permit holders
+-- share a sorted set, scored by when each runs out, with these members:
+--   FORM              scored -1 less the number of permits (0 for readers)
+--   "<permit> <value>" one per holder (permit 0 for readers)
+--   "#<permit>"        one per permit that is taken
+
+local FORM = 'ql1'
+local time = reply[SECONDS] ~= '' and { reply[SECONDS], reply[MICROS] } or call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+
+-- occupant returns 'free', 'string' and its value, 'set' and its number of
+-- permits, or 'other'. A stranger's value may be large or private, so only its
+-- digest leaves the node.
+local function occupant(key)
+  local value = redis.pcall('GET', key)
+  if not value then return 'free' end
+  if type(value) == 'string' then
+    return 'string', string.sub(value, 1, 4) == 'ql1 ' and value or 'foreign ' .. redis.sha1hex(value)
+  end
+  if not string.find(value.err, 'WRONGTYPE', 1, true) then error(value.err, 0) end
+  local form = redis.pcall('ZSCORE', key, FORM)
+  if type(form) ~= 'string' or tonumber(form) >= 0 then return 'other' end
+  call('ZREMRANGEBYSCORE', key, 0, now)
+  if call('ZCARD', key) > 1 then return 'set', -1 - form end
+  call('DEL', key)
+  return 'free'
+end
+
+local function member(op) return op.permit .. ' ' .. op.value end
+
+local function owns(op, form, held)
+  if form == 'set' then return call('ZSCORE', op.key, member(op)) ~= false end
+  return form == 'string' and held == op.value
+end
+
+local function has_spare_permit(key, permits) return (call('ZCARD', key) - 1) / 2 < permits end
+
+-- A set lives exactly as long as its last holder.
+local function retime(key)
+  local last = tonumber(call('ZRANGE', key, -1, -1, 'WITHSCORES')[2])
+  if last > now then call('PEXPIRE', key, last - now) else call('DEL', key) end
+end
+
+local function join(op, ms)
+  call('ZADD', op.key, -1 - op.permits, FORM, now + ms, member(op))
+  if op.permit > 0 then call('ZADD', op.key, now + ms, '#' .. op.permit) end
+  retime(op.key)
+end
+
+-- store needs a key that is free or compatible; prolong and remove, one that op owns.
+local function store(op, ms)
+  if op.kind == 'exclusive' then call('SET', op.key, op.value, 'PX', ms) else join(op, ms) end
+end
+
+local function prolong(op, form, ms)
+  if form == 'string' then call('PEXPIRE', op.key, ms) else join(op, ms) end
+end
+
+local function remove(op, form)
+  if form == 'string' then return call('DEL', op.key) end
+  call('ZREM', op.key, member(op), '#' .. op.permit)
+  retime(op.key)
+end
+
+-- spare_permits lists some free permits. All nodes count on from the one that
+-- was asked for, so that their lists overlap.
+local function spare_permits(op)
+  local spare = {}
+  for from = 0, op.permits - 1, 128 do
+    local names = {}
+    for step = from, math.min(from + 127, op.permits - 1) do
+      names[#names + 1] = '#' .. ((op.permit + step) % op.permits + 1)
+    end
+    for i, taken in ipairs(call('ZMSCORE', op.key, unpack(names))) do
+      if not taken then spare[#spare + 1] = string.sub(names[i], 2) end
+      if #spare == 16 then return spare end
+    end
+  end
+  return spare
+end
+
+local function permit_holder(op, expiry)
+  local start = op.permit .. ' '
+  for _, candidate in ipairs(call('ZRANGEBYSCORE', op.key, expiry, expiry)) do
+    if string.sub(candidate, 1, #start) == start then return string.sub(candidate, #start + 1) end
+  end
+  return 'permit'
+end
+
+-- conflict returns nothing if op can be stored. Otherwise it says what is in
+-- the way and for how many milliseconds.
+local function conflict(op, form, held)
+  if form == 'free' then return end
+  if form == 'set' and op.kind ~= 'exclusive' and held == op.permits then
+    local expiry = op.permit > 0 and call('ZSCORE', op.key, '#' .. op.permit)
+    if not expiry then return end
+    return {
+      code = 'held',
+      rival = permit_holder(op, expiry),
+      wait = call('ZRANGE', op.key, 1, 1, 'WITHSCORES')[2] - now,
+      spare = has_spare_permit(op.key, held) and spare_permits(op),
+    }
+  end
+  local refusal = { code = 'held', rival = held, wait = call('PTTL', op.key) }
+  if form == 'other' then
+    refusal.rival = 'foreign type'
+  elseif form == 'set' and held > 0 and op.permits > 0 then
+    refusal.code, refusal.rival = 'mismatch', tostring(held)
+  elseif form == 'set' then
+    refusal.rival = held > 0 and 'permit holders' or 'readers'
+  end
+  return refusal
+end

@@ -1,0 +1,33 @@
+-- Exclusive releases and acquires that nobody waits for are nearly all of the
+-- traffic, so they are done in bulk. Each is the first of its batch on its key.
+-- Whatever is not that simple is left to verbs.lua.
+
+local releases = tonumber(ARGV[2])
+local plain, operations = releases + ARGV[3], #KEYS - KEY
+local left = {}
+
+if plain > 0 then
+  local awaited = call('EXISTS', EXPIRY) == 1 and call('ZMSCORE', EXPIRY, unpack(KEYS, KEY + 1, KEY + plain))
+
+  if releases > 0 then
+    local values, owned, count = call('MGET', unpack(KEYS, KEY + 1, KEY + releases)), {}, 0
+    for i = 1, releases do
+      if values[i] == ARGV[VALUE + i] and not (awaited and awaited[i]) then
+        count = count + 1
+        owned[count] = KEYS[KEY + i]
+      else
+        left[#left + 1] = i
+      end
+    end
+    if count > 0 then call('DEL', unpack(owned)) end
+  end
+
+  local try, ttl, keys, values = redis.pcall, ARGV[4], KEYS, ARGV
+  for i = releases + 1, plain do
+    local set = not (awaited and awaited[i]) and try('SET', keys[KEY + i], values[VALUE + i], 'NX', 'PX', ttl)
+    if not (set and set.ok) then left[#left + 1] = i end
+  end
+end
+
+-- Returning here saves building the functions below.
+if #left == 0 and plain == operations then return reply end

@@ -1,0 +1,113 @@
+-- Who waits for a key. Exclusion never depends on any of this.
+--
+-- An entry is "<class><ticket><manner><locker>.<waiter>": class r for a reader
+-- and w for the rest, 16 digits that are the same on every node, and f if the
+-- waiter is fair or p if not. QUEUE holds key .. MARK .. entry in byte order.
+-- EXPIRY scores the same members by when they run out, and likewise each key
+-- that has waiters and each value that was revoked.
+
+local MARK = '__quorumlock:'
+local CHANNEL = string.match(QUEUE, '^.-' .. MARK) .. 'wake:'
+local any_expiry = call('EXISTS', EXPIRY) == 1
+
+while any_expiry do
+  local dead = call('ZRANGEBYSCORE', EXPIRY, '-inf', now, 'LIMIT', 0, 1000)
+  if #dead == 0 then break end
+  call('ZREM', QUEUE, unpack(dead))
+  call('ZREM', EXPIRY, unpack(dead))
+end
+
+local function outlast(key, ms)
+  if call('PTTL', key) < ms then call('PEXPIRE', key, ms) end
+end
+
+local function remember(name, ms)
+  call('ZADD', EXPIRY, 'GT', now + ms, name)
+  outlast(EXPIRY, ms)
+  any_expiry = true
+end
+
+local function ticket(entry) return tonumber(string.sub(entry, 2, 17)) end
+
+-- bounds spans a class of entries, as ':' sorts just after the digits.
+local function bounds(key, class)
+  return '[' .. key .. MARK .. class, '(' .. key .. MARK .. class .. ':'
+end
+
+local function entries(key, class, limit)
+  if not any_expiry then return {} end
+  local from, to = bounds(key, class)
+  local found = call('ZRANGEBYLEX', QUEUE, from, to, 'LIMIT', 0, limit)
+  for i = 1, #found do found[i] = string.sub(found[i], #key + #MARK + 1) end
+  return found
+end
+
+local function count_waiters(key)
+  return call('ZLEXCOUNT', QUEUE, bounds(key, 'r')) + call('ZLEXCOUNT', QUEUE, bounds(key, 'w'))
+end
+
+local function last_ticket(key)
+  local last = 0
+  for _, class in ipairs(any_expiry and { 'r', 'w' } or {}) do
+    local from, to = bounds(key, class)
+    local found = call('ZREVRANGEBYLEX', QUEUE, to, from, 'LIMIT', 0, 1)[1]
+    if found then last = math.max(last, ticket(string.sub(found, #key + #MARK + 1))) end
+  end
+  return last
+end
+
+local function enqueue(key, entry, ms)
+  call('ZADD', QUEUE, 0, key .. MARK .. entry)
+  outlast(QUEUE, ms)
+  remember(key .. MARK .. entry, ms)
+  remember(key, ms)
+end
+
+local function dequeue(key, entry)
+  call('ZREM', QUEUE, key .. MARK .. entry)
+  call('ZREM', EXPIRY, key .. MARK .. entry)
+  if count_waiters(key) == 0 then call('ZREM', EXPIRY, key) end
+end
+
+-- A writer wins a tie with a reader.
+local function precedes(reader, writer) return not writer or ticket(reader) < ticket(writer) end
+
+-- ahead returns the entry that op must let go first, if any. Without an entry
+-- of its own, op stands behind everyone.
+local function ahead(op)
+  local writer = entries(op.key, 'w', 1)[1]
+  if op.kind == 'shared' then
+    return (op.arg == '' or not precedes(op.arg, writer)) and writer
+  end
+  local reader = entries(op.key, 'r', 1)[1]
+  local head = reader and precedes(reader, writer) and reader or writer
+  return head ~= op.arg and head
+end
+
+-- hint reports whether anyone heard. A user without channels must still be
+-- able to release, hence pcall.
+local function hint(entry)
+  local locker, waiter = string.match(entry, '^(%w+)%.(%w+)$', 19)
+  return redis.pcall('PUBLISH', CHANNEL .. locker, waiter) ~= 0
+end
+
+-- wake hints whoever can go now that op has made way. It leaves out op's own
+-- waiter, and readers when a reader made way, or waiters that keep winning the
+-- same minority of nodes would wake each other without end.
+local function wake(op)
+  local writers, reader = entries(op.key, 'w', 8), entries(op.key, 'r', 1)[1]
+  if not (reader or writers[1]) then return end
+  local form, permits = occupant(op.key)
+  if reader and precedes(reader, writers[1]) then
+    if op.kind ~= 'shared' and (form == 'free' or (form == 'set' and permits == 0)) then
+      for _, entry in ipairs(entries(op.key, 'r', -1)) do
+        if not precedes(entry, writers[1]) then break end
+        hint(entry)
+      end
+    end
+  elseif form == 'free' or (form == 'set' and has_spare_permit(op.key, permits)) then
+    for _, entry in ipairs(writers) do
+      if entry == op.arg or hint(entry) then break end
+    end
+  end
+end

@@ -1,0 +1,154 @@
+-- One function per operation; op.go says what each is for. All are safe to
+-- repeat. One that says nothing has succeeded.
+
+local function say(op, code, detail)
+  local at = #reply
+  reply[at + 1], reply[at + 2], reply[at + 3] = op.index, code, detail or ''
+end
+
+local function refuse(op, refusal, tail)
+  local spare = refusal.spare and table.concat(refusal.spare, ',') or ''
+  say(op, refusal.code, string.format('%.0f %.0f ', refusal.wait, tail) .. spare .. ' ' .. refusal.rival)
+end
+
+local function revoked(op) return MARK .. 'revoked ' .. op.value end
+
+local verbs = {}
+
+function verbs.acquire(op)
+  if op.arg ~= '' then enqueue(op.key, op.arg, op.ms) end
+  local form, held = occupant(op.key)
+  if owns(op, form, held) then return end
+
+  local refusal = conflict(op, form, held)
+  local blocker = op.manner ~= 'barge' and (not refusal or refusal.spare) and ahead(op)
+  if blocker and op.manner == 'polite' then
+    local expiry = call('ZSCORE', EXPIRY, op.key .. MARK .. blocker)
+    refusal = { code = 'queued', rival = blocker, wait = (expiry or now) - now }
+  elseif blocker and string.sub(blocker, 18, 18) ~= 'f' then
+    dequeue(op.key, blocker) -- if it lives, its next attempt puts it back in its place
+  end
+  if refusal then return refuse(op, refusal, op.arg == '' and last_ticket(op.key) or 0) end
+  store(op, op.ms)
+end
+
+function verbs.keep(op)
+  local form, held = occupant(op.key)
+  if not owns(op, form, held) then return say(op, 'missing') end
+  if form == 'string' and op.kind == 'shared' then
+    local ms = math.max(op.ms, call('PTTL', op.key), 1)
+    remove(op, form)
+    store(op, ms)
+    wake({ key = op.key, kind = 'exclusive' })
+  elseif op.ms > 0 then
+    prolong(op, form, op.ms)
+  end
+end
+
+function verbs.repair(op)
+  if any_expiry and call('ZSCORE', EXPIRY, revoked(op)) then return say(op, 'missing') end
+  local form, held = occupant(op.key)
+  if owns(op, form, held) then return end
+  if conflict(op, form, held) then return say(op, 'missing') end
+  store(op, op.ms)
+end
+
+function verbs.release(op)
+  local form, held = occupant(op.key)
+  if not owns(op, form, held) then return say(op, 'missing') end
+  if op.ms > 0 then return prolong(op, form, op.ms) end
+  remove(op, form)
+  if form == 'string' then op.kind = 'exclusive' end -- a downgrade may not have got here
+  wake(op)
+end
+
+function verbs.leave(op)
+  dequeue(op.key, op.arg)
+  wake(op)
+end
+
+function verbs.fence(op)
+  if (tonumber(reply[FENCE]) or 0) < tonumber(op.arg) then
+    call('HSET', RECORD, 'fence', op.arg)
+    reply[FENCE] = op.arg
+  end
+  if not owns(op, occupant(op.key)) then say(op, 'missing') end
+end
+
+function verbs.swap(op)
+  local form, held = occupant(op.key)
+  if owns(op, form, held) then return end
+  local old = { key = op.key, value = op.arg, permit = op.permit }
+  if not owns(old, form, held) then return say(op, 'missing') end
+  remove(old, form)
+  if conflict(op, occupant(op.key)) then return say(op, 'missing') end
+  store(op, op.ms)
+end
+
+function verbs.revoke(op)
+  local form, held = occupant(op.key)
+  if owns(op, form, held) then
+    remove(op, form)
+    wake(op)
+  end
+  remember(revoked(op), op.ms)
+end
+
+function verbs.inspect(op)
+  local form, held = occupant(op.key)
+  if form == 'set' then
+    local members = call('ZRANGE', op.key, 1, -1, 'WITHSCORES')
+    for i = 1, #members, 2 do
+      if string.sub(members[i], 1, 1) ~= '#' then
+        say(op, 'holder', string.format('%.0f %d ', members[i + 1] - now, held) .. members[i])
+      end
+    end
+  elseif form ~= 'free' then
+    say(op, 'holder', string.format('%.0f -1 0 ', call('PTTL', op.key)) .. (held or 'foreign type'))
+  end
+  say(op, 'waiters', any_expiry and count_waiters(op.key) or 0)
+end
+
+function verbs.probe() end
+
+function verbs.survey(op)
+  call('HSET', RECORD, 'fence', reply[FENCE]) -- fails as an acquire would, if out of memory
+  local server, commands = call('INFO', 'server'), call('INFO', 'commandstats')
+  local previous = string.match(call('INFO', 'replication'), 'master_replid2:(%w+)') or ''
+  local flushed = false
+  for _, command in ipairs({ 'flushall', 'flushdb', 'swapdb' }) do
+    flushed = flushed or string.find(commands, 'cmdstat_' .. command .. ':calls=[1-9]') ~= nil
+  end
+  say(op, 'survey', table.concat({
+    string.match(server, 'valkey_version:(%S+)') or string.match(server, 'redis_version:(%S+)') or '0',
+    string.match(server, 'uptime_in_seconds:(%d+)') or '0',
+    tostring(flushed),
+    tostring(string.find(previous, '[^0]') ~= nil),
+    tostring(type(redis.pcall('PUBLISH', CHANNEL .. 'survey', '')) == 'number'),
+  }, ' '))
+end
+
+function verbs.admit(op)
+  if op.value ~= reply[ID] .. ' ' .. reply[SINCE] then return say(op, 'missing') end
+  call('HSET', RECORD, 'admitted', op.arg)
+  reply[ADMITTED] = op.arg
+end
+
+-- One operation's error, such as OOM, must not stop the others.
+local function run(index, terms)
+  local verb, kind, ms, permits, permit, manner, arg = string.match(terms, '^(%a+) (%a+) (%d+) (%d+) (%d+) (%a+) (.*)$')
+  local op = {
+    index = index, key = KEYS[KEY + index], value = ARGV[VALUE + index],
+    kind = kind, ms = tonumber(ms), permits = tonumber(permits), permit = tonumber(permit), manner = manner, arg = arg,
+  }
+  local ok, failure = pcall(verbs[verb], op)
+  if not ok then say(op, 'error', type(failure) == 'table' and failure.err or tostring(failure)) end
+end
+
+for _, index in ipairs(left) do
+  run(index, index <= releases and 'release exclusive 0 0 0 polite ' or ARGV[5])
+end
+for index = plain + 1, operations do
+  run(index, ARGV[VALUE + operations + index - plain])
+end
+return reply

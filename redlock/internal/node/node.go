@@ -1,0 +1,188 @@
+// Package node talks to one voter: a Redis server, a Sentinel group or a whole
+// Redis Cluster. It batches operations, runs them with the node check in one
+// script, and reports what came back. It knows nothing of majorities.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
+)
+
+// Config is what the nodes of one locker have in common.
+type Config struct {
+	Clock   clockwork.Clock
+	Group   *errgroup.Group // runs every goroutine of the node
+	Prefix  string
+	Timeout time.Duration
+	Checked bool
+	Guard   Guard
+	// OnBatch learns how each batch went; fault is nil if the node could vote.
+	// It is not called when a batch of clean-ups, which has no check, went well.
+	OnBatch func(node *Node, fault *Fault, latency time.Duration)
+}
+
+// Node is one voter.
+type Node struct {
+	Index int
+	Name  string
+
+	cfg     *Config
+	bit     Set
+	client  redis.UniversalClient
+	cluster clusterClient // nil unless the client is one
+	ctx     context.Context
+	cancel  context.CancelFunc
+
+	keys      ownKeys
+	vetting   vetting
+	mayMaster atomic.Bool // being a replica may be a passing state
+	sweep     sweep
+
+	lane    lane
+	retries retries
+}
+
+type clusterClient interface {
+	ForEachMaster(ctx context.Context, fn func(context.Context, *redis.Client) error) error
+	Options() *redis.ClusterOptions
+}
+
+// sentinelAddr is the address that go-redis gives a client of a Sentinel group.
+const sentinelAddr = "FailoverClient"
+
+// New returns a node that uses client without changing or closing it. An empty
+// name is replaced by the client's address.
+func New(index int, name string, client redis.UniversalClient, cfg *Config) (*Node, error) {
+	n := &Node{Index: index, cfg: cfg, bit: 1 << index, client: client, keys: keysAt(cfg.Prefix, "")}
+	n.Name = fmt.Sprintf("node %d", index+1)
+	switch c := client.(type) {
+	case *redis.Client:
+		n.client = c.WithTimeout(cfg.Timeout)
+		if addr := c.Options().Addr; addr == sentinelAddr {
+			n.mayMaster.Store(true)
+		} else {
+			n.Name = addr
+		}
+	case clusterClient:
+		if _, tagged := hashTag(cfg.Prefix); !tagged && strings.Contains(cfg.Prefix, "{") {
+			return nil, errors.New("on a Redis Cluster, a { in the prefix must open a whole hash tag, such as {app}")
+		}
+		n.cluster = c
+		n.mayMaster.Store(true)
+		if addrs := c.Options().Addrs; len(addrs) > 0 {
+			n.Name = "cluster " + addrs[0]
+		}
+	case *redis.Ring:
+		return nil, errors.New("a redis.Ring moves keys between servers without their data, so it cannot be a vote; pass each server's own client")
+	}
+	if name != "" {
+		n.Name = name
+	}
+	n.ctx, n.cancel = context.WithCancel(context.Background())
+	n.lane.limit = 1
+	return n, nil
+}
+
+// Drain gives failed clean-ups one more try, and waits until the node has
+// nothing left to do or ctx ends.
+func (n *Node) Drain(ctx context.Context) {
+	n.retries.stop()
+	n.resubmit()
+	n.awaitSweep(ctx)
+	select {
+	case <-n.idle():
+	case <-ctx.Done():
+	}
+}
+
+// Close fails what is still queued and tells the node's goroutines to end.
+func (n *Node) Close() {
+	n.retries.stop()
+	n.closeLane()
+	n.cancel()
+}
+
+// Ask sends operations to this node alone and waits for their replies.
+func (n *Node) Ask(ctx context.Context, ops ...Op) ([]*Reply, error) {
+	replies := make([]*Reply, 0, len(ops))
+	// A batch at a time leaves room in the lane for others.
+	for len(ops) > 0 {
+		answers := make([]answer, min(len(ops), maxBatch))
+		now := n.cfg.Clock.Now()
+		for i := range answers {
+			op := ops[i]
+			answers[i] = make(answer, 1)
+			op.Made, op.Sink = now, answers[i]
+			n.Submit(&op)
+		}
+		ops = ops[len(answers):]
+		for _, answer := range answers {
+			select {
+			case reply := <-answer:
+				if reply.Code == Failed {
+					return nil, reply.Fault
+				}
+				replies = append(replies, reply)
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
+		}
+	}
+	return replies, nil
+}
+
+// Ping sends a PING outside the lane.
+func (n *Node) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer n.cfg.Clock.AfterFunc(n.cfg.Timeout, cancel).Stop()
+	if err := n.client.Ping(ctx).Err(); err != nil {
+		return fmt.Errorf("%s: %w", n.Name, classify(err))
+	}
+	return nil
+}
+
+type answer chan *Reply
+
+func (a answer) Answer(_ int, reply *Reply) { a <- reply }
+
+// vettingLasts is for how long a look at a server's settings is trusted.
+const vettingLasts = time.Second
+
+// vetting remembers the servers, one per shard, whose settings are known good.
+type vetting struct {
+	mu    sync.Mutex
+	check string // "node" and their ids
+	since time.Time
+}
+
+func (v *vetting) current(now time.Time) string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.check == "" || now.Sub(v.since) >= vettingLasts {
+		v.check, v.since = "node", now
+	}
+	return v.check
+}
+
+func (v *vetting) note(report *Report) {
+	if !report.vetted && report.Flaw == nil {
+		return
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if report.Flaw != nil {
+		v.check = ""
+	} else if v.check != "" && !strings.Contains(v.check, report.ID) {
+		v.check += " " + report.ID
+	}
+}

@@ -1,0 +1,144 @@
+package node
+
+import (
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// Verb says what an [Op] does.
+type Verb string
+
+const (
+	// Acquire stores the claim for TTL unless something is in the way. Arg is
+	// the caller's queue entry, if it has one, which is kept alive for TTL.
+	Acquire Verb = "acquire"
+	// Keep confirms that the claim is stored and, if TTL is set, renews it. A
+	// Shared Keep turns an exclusive lock into a reader's.
+	Keep Verb = "keep"
+	// Repair stores the claim again for TTL, unless it was revoked.
+	Repair Verb = "repair"
+	// Release removes the claim or, if TTL is set, leaves it that long to live.
+	// Arg is the caller's queue entry, which is not woken.
+	Release Verb = "release"
+	// Leave removes the queue entry Arg.
+	Leave Verb = "leave"
+	// Fence raises the counter to Arg and confirms that the claim is stored.
+	Fence Verb = "fence"
+	// Swap stores the claim for TTL in place of the value Arg.
+	Swap Verb = "swap"
+	// Revoke removes the claim and bars its repair for TTL.
+	Revoke Verb = "revoke"
+	// Inspect lists a key's holders and counts its waiters.
+	Inspect Verb = "inspect"
+
+	probe  Verb = "probe"  // only makes the node check
+	survey Verb = "survey" // looks for signs that data was lost
+	admit  Verb = "admit"  // ends the wait of the record that the claim's value describes
+)
+
+// stores reports whether the verb can put a claim on a node.
+func (v Verb) stores() bool { return v == Acquire || v == Repair || v == Swap }
+
+// cleans reports whether the verb takes something away that its sender left.
+// It needs no node check, and is tried again if it fails.
+func (v Verb) cleans() bool { return v == Release || v == Leave }
+
+// Kind says with whom a claim can share its key.
+type Kind string
+
+// The kinds of claim.
+const (
+	Exclusive Kind = "exclusive"
+	Shared    Kind = "shared"
+	Permit    Kind = "permit"
+	// Foreign is only ever found: it is a key that this library did not write.
+	Foreign Kind = "foreign"
+)
+
+// Manner says how an Acquire treats a key's queue.
+type Manner string
+
+const (
+	// Polite lets earlier waiters go first.
+	Polite Manner = "polite"
+	// Barge ignores the queue.
+	Barge Manner = "barge"
+	// Overtake ignores the queue and drops its head, which seems to be dead.
+	Overtake Manner = "overtake"
+)
+
+// Set is a set of nodes, one bit for each index.
+type Set = uint32
+
+// Claim is one value under one key, with what is known of it on each node. All
+// operations about that value share it.
+type Claim struct {
+	Key, Value      string
+	Permit, Permits int // both 0 unless it is a permit
+
+	keyArg, valueArg any // boxed for go-redis once, not per node and operation
+	bucket           uint16
+
+	over      atomic.Bool
+	touched   atomic.Uint32 // nodes that may have it
+	confirmed atomic.Uint32 // nodes that have had it
+	unsure    atomic.Uint32 // nodes that a request to store it may yet reach
+}
+
+// NewClaim returns a claim that no node has heard of.
+func NewClaim(key, value string) *Claim {
+	return &Claim{Key: key, Value: value, keyArg: key, valueArg: value, bucket: uint16(xxhash.Sum64String(key) % buckets)}
+}
+
+// Abandon drops the requests to store the claim that have not been sent yet.
+func (c *Claim) Abandon() { c.over.Store(true) }
+
+// Confirmed returns the nodes that have reported storing the claim.
+func (c *Claim) Confirmed() Set { return c.confirmed.Load() }
+
+// Sink takes the one reply that each node gives to an operation. It is called
+// from the node's goroutines, or from Submit, and must not block.
+type Sink interface {
+	Answer(node int, reply *Reply)
+}
+
+// Op is a request. One Op may be given to many nodes and must not change after.
+type Op struct {
+	Verb   Verb
+	Claim  *Claim
+	Kind   Kind
+	Manner Manner
+	TTL    time.Duration
+	Arg    string
+	Sink   Sink // nil if nobody cares
+
+	Made     time.Time
+	RetryFor time.Duration // how long after Made a failed clean-up is worth repeating
+}
+
+// needless reports whether a node can be spared the operation.
+func (op *Op) needless(node Set) bool {
+	if op.Verb == Release {
+		return op.Claim.touched.Load()&node == 0
+	}
+	return op.Verb.stores() && op.Claim.over.Load()
+}
+
+// millis rounds up, so that a key never lasts less than asked.
+func (op *Op) millis() int64 { return int64((op.TTL + time.Millisecond - 1) / time.Millisecond) }
+
+// terms is all that the script needs besides the key and the value.
+func (op *Op) terms() string {
+	kind, manner := op.Kind, op.Manner
+	if kind == "" {
+		kind = Exclusive
+	}
+	if manner == "" {
+		manner = Polite
+	}
+	return string(op.Verb) + " " + string(kind) + " " + strconv.FormatInt(op.millis(), 10) + " " +
+		strconv.Itoa(op.Claim.Permits) + " " + strconv.Itoa(op.Claim.Permit) + " " + string(manner) + " " + op.Arg
+}

@@ -1,0 +1,67 @@
+package node
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/redis/go-redis/v9"
+)
+
+const scanPage = 1000
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`)
+
+// LockedKeys returns the keys under the prefix that hold a lock of this
+// library's, perhaps with repeats.
+func (n *Node) LockedKeys(ctx context.Context) ([]string, error) {
+	if n.cluster == nil {
+		return n.scan(ctx, n.client)
+	}
+	var mu sync.Mutex
+	var all []string
+	err := n.cluster.ForEachMaster(ctx, func(ctx context.Context, shard *redis.Client) error {
+		keys, err := n.scan(ctx, shard)
+		mu.Lock()
+		defer mu.Unlock()
+		all = append(all, keys...)
+		return err
+	})
+	return all, err
+}
+
+func (n *Node) scan(ctx context.Context, server redis.UniversalClient) (locked []string, err error) {
+	pattern := globEscaper.Replace(n.cfg.Prefix) + "*"
+	for cursor := uint64(0); ; {
+		page := redis.NewScanCmd(ctx, nil, "scan", cursor, "match", pattern, "count", scanPage)
+		if err := server.Process(ctx, scannedOnce{page}); err != nil {
+			return nil, classify(err)
+		}
+		var keys []string
+		var ops []Op
+		keys, cursor = page.Val()
+		for _, key := range keys {
+			if !strings.Contains(key, Mark) {
+				ops = append(ops, Op{Verb: Inspect, Claim: NewClaim(key, "")})
+			}
+		}
+		replies, err := n.Ask(ctx, ops...)
+		if err != nil {
+			return nil, err
+		}
+		for i, reply := range replies {
+			if slices.ContainsFunc(reply.Holders, func(h Holder) bool { return h.Kind != Foreign }) {
+				locked = append(locked, ops[i].Claim.Key)
+			}
+		}
+		if cursor == 0 {
+			return locked, nil
+		}
+	}
+}
+
+// scannedOnce makes a frozen node cost one timeout, not one for each retry.
+type scannedOnce struct{ *redis.ScanCmd }
+
+func (scannedOnce) NoRetry() bool { return true }
