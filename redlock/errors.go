@@ -1,0 +1,141 @@
+package redlock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/quorumlock/quorumlock/redlock/internal/node"
+	"github.com/quorumlock/quorumlock/redlock/internal/vote"
+)
+
+// Errors to test for with [errors.Is]. A wait that ends matches both the
+// context's error and the last reason why the lock could not be had.
+var (
+	// ErrHeld means that a majority could vote and someone else has the lock.
+	ErrHeld = errors.New("redlock: lock is held")
+	// ErrNoQuorum means that no majority could vote. The message names each
+	// node that could not, and why.
+	ErrNoQuorum = errors.New("redlock: no quorum")
+	// ErrLost means that the lock is no longer held, and was not unlocked.
+	ErrLost = errors.New("redlock: lock lost")
+	// ErrClosed means that the locker has been closed.
+	ErrClosed = errors.New("redlock: locker is closed")
+	// ErrInvalid means that an argument or option cannot work as given.
+	ErrInvalid = errors.New("redlock: invalid argument")
+)
+
+var errClosedWhileHeld = fmt.Errorf("%w: %w", ErrLost, ErrClosed)
+
+func invalid(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrInvalid, fmt.Errorf(format, args...))
+}
+
+func lost(name, format string, args ...any) error {
+	return fmt.Errorf("%w: %q %s", ErrLost, name, fmt.Sprintf(format, args...))
+}
+
+// nodeFault is why one node could not vote.
+type nodeFault struct {
+	node string
+	err  error
+}
+
+// quorumError is an [ErrNoQuorum] with its causes. They are not unwrapped: a
+// node's timeout must not pass for the end of the caller's context.
+type quorumError struct {
+	need   int
+	nodes  int
+	faults []nodeFault
+	advice string
+}
+
+func (e *quorumError) Is(target error) bool { return target == ErrNoQuorum }
+
+func (e *quorumError) Error() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%v: %d of %d nodes are needed", ErrNoQuorum, e.need, e.nodes)
+	for i := 0; i < len(e.faults); {
+		cause := e.faults[i].err.Error()
+		text.WriteString("; " + e.faults[i].node)
+		for i++; i < len(e.faults) && e.faults[i].err.Error() == cause; i++ {
+			text.WriteString(", " + e.faults[i].node)
+		}
+		text.WriteString(": " + cause)
+	}
+	if e.advice != "" {
+		text.WriteString("; " + e.advice)
+	}
+	return text.String()
+}
+
+var (
+	errSilent  = errors.New("had not answered yet")
+	errLacking = errors.New("does not have the lock")
+)
+
+// noQuorum explains why a count has too few voters.
+func (l *Locker) noQuorum(count *vote.Count) *quorumError {
+	e := &quorumError{need: l.majority(), nodes: len(l.nodes)}
+	for index, n := range l.nodes {
+		var cause error
+		if other, twin := count.Twin(index); twin {
+			cause = node.DuplicateOf(l.nodes[other].Name)
+		} else if fault := count.Fault(index); fault != nil {
+			cause = fault
+		} else if reply := count.Reply(index); reply == nil || reply.Code == node.Spared {
+			cause = errSilent
+		} else if reply.Code == node.Missing {
+			cause = errLacking
+		} else {
+			continue
+		}
+		e.faults = append(e.faults, nodeFault{n.Name, cause})
+	}
+	return e
+}
+
+// heldError is an [ErrHeld]. Waiters meet many and show few, so it is worded
+// on demand.
+type heldError struct {
+	name   string
+	reason vote.Reason
+	rival  string
+}
+
+func (e *heldError) Is(target error) bool { return target == ErrHeld }
+
+func (e *heldError) Error() string {
+	by := "someone else"
+	owner, ours := node.ParseValue(e.rival)
+	switch {
+	case e.reason == vote.Behind:
+		return fmt.Sprintf("%v: %q is promised to an earlier waiter", ErrHeld, e.name)
+	case ours && owner.Label != "":
+		by = fmt.Sprintf("process %d on %q, labelled %q", owner.PID, owner.Host, owner.Label)
+	case ours:
+		by = fmt.Sprintf("process %d on %q", owner.PID, owner.Host)
+	case e.rival == node.OtherType:
+		by = "a key of another type; choose another name, or a prefix"
+	case node.IsForeign(e.rival):
+		by = "a key that another client wrote"
+	case e.rival == "readers", e.rival == "permit holders":
+		by = e.rival
+	}
+	return fmt.Sprintf("%v: %q is taken by %s", ErrHeld, e.name, by)
+}
+
+// gaveUp is the error of a wait that ctx ended.
+func gaveUp(ctx context.Context, reason error) error {
+	why := context.Cause(ctx)
+	if err := ctx.Err(); !errors.Is(why, err) && !errors.Is(why, errWaitOver) {
+		why = fmt.Errorf("%w: %w", err, why)
+	}
+	if reason == nil {
+		return why
+	}
+	return fmt.Errorf("%w: %w", reason, why)
+}
+
+var errWaitOver = fmt.Errorf("waited long enough: %w", context.DeadlineExceeded)

@@ -1,0 +1,167 @@
+package redlock
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/quorumlock/quorumlock/redlock/internal/node"
+)
+
+// Status is what the nodes have under one name. It is out of date as soon as it
+// is made, so it is for people, not for deciding who may act.
+type Status struct {
+	Name string
+	// Holders are those that have a majority, or may have with the nodes that
+	// did not answer.
+	Holders []Holder
+	// Waiters counts those in the nodes' queue, where one stands for all the plain
+	// waiters of its locker, and the rest of this locker's own.
+	Waiters int
+	Nodes   []NodeView
+}
+
+// Holder is one holder of a lock. Host and Label are whatever it wrote.
+type Holder struct {
+	ID       string // unique to one grant
+	Kind     Kind
+	Host     string
+	PID      int
+	Label    string
+	Permit   int           // which one it has, from 1; 0 for other kinds
+	Permits  int           // of how many
+	TimeLeft time.Duration // negative if the key never expires
+}
+
+// NodeView is what one node has under a name.
+type NodeView struct {
+	Node    string
+	Holders []Holder
+	Waiters int
+	Err     error // why it did not answer
+}
+
+// Inspect reports who holds name and who waits for it. It waits for every node,
+// up to the node timeout. With [ErrNoQuorum] the status still has each node's view.
+func (l *Locker) Inspect(ctx context.Context, name string) (Status, error) {
+	status, _, err := l.inspect(ctx, name)
+	return status, err
+}
+
+// inspect also returns every value that any node has.
+func (l *Locker) inspect(ctx context.Context, name string) (Status, []node.Holder, error) {
+	status := Status{Name: name}
+	key, err := l.key(name)
+	if err == nil {
+		err = l.enter()
+	}
+	if err != nil {
+		return status, nil, err
+	}
+	defer l.exit()
+
+	status.Nodes = make([]NodeView, len(l.nodes))
+	found := make([][]node.Holder, len(l.nodes))
+	err = l.onNodes(ctx, l.majority(), func(n *node.Node) error {
+		replies, err := n.Ask(ctx, node.Op{Verb: node.Inspect, Claim: node.NewClaim(key, "")})
+		view := NodeView{Node: n.Name, Err: err}
+		for _, reply := range replies {
+			found[n.Index], view.Waiters = reply.Holders, reply.Waiters
+			for _, h := range reply.Holders {
+				view.Holders = append(view.Holders, describe(h))
+			}
+		}
+		status.Nodes[n.Index] = view
+		return err
+	})
+	status.Holders, status.Waiters = agree(status.Nodes, l.majority())
+	status.Waiters += l.gates.waiting(name)
+	return status, slices.Concat(found...), err
+}
+
+func describe(h node.Holder) Holder {
+	owner, ours := node.ParseValue(h.Value)
+	if !ours {
+		owner.ID = fmt.Sprintf("%.20s", h.Value)
+	}
+	return Holder{
+		ID: owner.ID, Kind: Kind(h.Kind), Host: owner.Host, PID: owner.PID, Label: owner.Label,
+		Permit: h.Permit, Permits: h.Permits, TimeLeft: h.Left,
+	}
+}
+
+// agree sums up the nodes' views. A holder's time is that of its majority.
+func agree(views []NodeView, majority int) (holders []Holder, waiters int) {
+	silent := 0
+	sightings := map[string][]Holder{}
+	for _, view := range views {
+		if view.Err != nil {
+			silent++
+		}
+		waiters = max(waiters, view.Waiters)
+		for _, h := range view.Holders {
+			sightings[h.ID] = append(sightings[h.ID], h)
+		}
+	}
+	for _, seen := range sightings {
+		if len(seen)+silent >= majority {
+			// As unsigned numbers, keys that never expire come first.
+			slices.SortFunc(seen, func(a, b Holder) int { return cmp.Compare(uint64(b.TimeLeft), uint64(a.TimeLeft)) })
+			holders = append(holders, seen[min(len(seen), majority)-1])
+		}
+	}
+	slices.SortFunc(holders, func(a, b Holder) int { return cmp.Or(cmp.Compare(a.Permit, b.Permit), cmp.Compare(a.ID, b.ID)) })
+	return holders, waiters
+}
+
+// Names returns, sorted, the names under the prefix that this library has locked
+// on any node. It uses SCAN, so it takes time in proportion to all of their keys.
+func (l *Locker) Names(ctx context.Context) ([]string, error) {
+	if err := l.enter(); err != nil {
+		return nil, err
+	}
+	defer l.exit()
+	keys := make([][]string, len(l.nodes))
+	err := l.onNodes(ctx, l.majority(), func(n *node.Node) (err error) {
+		keys[n.Index], err = n.LockedKeys(ctx)
+		return err
+	})
+	names := slices.Concat(keys...)
+	for i, key := range names {
+		names[i] = strings.TrimPrefix(key, l.prefix)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+// ForceUnlock takes name away from all who hold it, and returns nil also if
+// nobody does. It breaks exclusion: they go on working until their next renewal
+// tells them, while someone else may already hold the lock. Fencing tokens still rise.
+//
+// It also removes a string that another client wrote, but no key of another type.
+func (l *Locker) ForceUnlock(ctx context.Context, name string) error {
+	_, found, err := l.inspect(ctx, name)
+	if err != nil {
+		return err
+	}
+	var ops []node.Op
+	revoked := map[string]bool{}
+	for _, h := range found {
+		if h.Value == node.OtherType {
+			return invalid("%q is a key of another type, not a lock, and was left alone", name)
+		}
+		if !revoked[h.Value] {
+			revoked[h.Value] = true
+			claim := node.NewClaim(l.prefix+name, h.Value)
+			claim.Permit = h.Permit
+			ops = append(ops, node.Op{Verb: node.Revoke, Claim: claim, TTL: l.guard().Grants})
+		}
+	}
+	return l.onNodes(ctx, l.majority(), func(n *node.Node) error {
+		_, err := n.Ask(ctx, ops...)
+		return err
+	})
+}

@@ -1,0 +1,240 @@
+package redlock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Lock is a lock that was granted. Its methods are safe for concurrent use.
+type Lock struct {
+	locker  *Locker
+	kind    Kind
+	holds   []*hold // sorted by name; fixed once the lock is handed out
+	oneHold [1]*hold
+	values  context.Context // the caller's
+
+	over atomic.Bool // cause is set
+
+	mu        sync.Mutex
+	cause     error // why it ended; errReleased if on purpose
+	ctx       context.Context
+	cancel    context.CancelCauseFunc
+	handedOut bool
+	since     time.Time // only for the observer
+
+	unlock    sync.Once
+	unlockErr error
+
+	fence atomic.Int64
+}
+
+// Name returns the lock's name; after [Locker.LockAll], the first in sorted order.
+func (l *Lock) Name() string { return l.holds[0].name }
+
+// Names returns all of the lock's names, sorted.
+func (l *Lock) Names() []string {
+	names := make([]string, len(l.holds))
+	for i, h := range l.holds {
+		names[i] = h.name
+	}
+	return names
+}
+
+// Context returns a context that ends when the lock is unlocked, or shortly
+// before its validity does; in that case [context.Cause] matches [ErrLost]. It
+// has the values, but not the deadline, of the context that took the lock.
+func (l *Lock) Context() context.Context { return l.contextUnder(nil) }
+
+// contextUnder makes the context on first use. It also ends with parent, if
+// there is one.
+func (l *Lock) contextUnder(parent context.Context) context.Context {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ctx == nil {
+		if parent == nil {
+			parent = context.WithoutCancel(l.values)
+		}
+		l.ctx, l.cancel = context.WithCancelCause(context.WithValue(parent, enclosingKey{}, l))
+		if l.cause != nil {
+			l.cancel(l.cause)
+		}
+	}
+	return l.ctx
+}
+
+// Until returns the end of the lock's validity, on the locker's clock. Each
+// renewal moves it on. It means nothing once the lock's context has ended.
+func (l *Lock) Until() (until time.Time) {
+	for i, h := range l.holds {
+		h.mu.Lock()
+		if end := h.lease.Until(); i == 0 || end.Before(until) {
+			until = end
+		}
+		h.mu.Unlock()
+	}
+	return until
+}
+
+// Held reports whether the lock is still held. It reads the clock, so it is
+// right even just after a pause, before the context has been told.
+func (l *Lock) Held() bool { return l.check() == nil }
+
+// check returns why the lock has ended, if it has.
+func (l *Lock) check() error {
+	for _, h := range l.holds {
+		if cause := h.check(); cause != nil {
+			l.end(cause)
+			break
+		}
+	}
+	if !l.over.Load() {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.cause
+}
+
+// usable returns an [ErrLost] unless the lock is held.
+func (l *Lock) usable() error {
+	cause := l.check()
+	if errors.Is(cause, errReleased) {
+		return lost(l.Name(), "was already unlocked or detached")
+	}
+	return cause
+}
+
+// Extend renews the lock for a full TTL now. Only a lock taken with [NoRenew]
+// needs it. After [ErrNoQuorum] the old lease still stands; after [ErrLost]
+// nothing does.
+func (l *Lock) Extend(ctx context.Context) error {
+	if err := l.usable(); err != nil {
+		return err
+	}
+	rounds := make([]*round, len(l.holds))
+	for i, h := range l.holds {
+		rounds[i] = h.renew(true)
+	}
+	return l.confirm(ctx, rounds)
+}
+
+// confirm waits for one round per hold, and succeeds if each was won while the
+// lock was still held.
+func (l *Lock) confirm(ctx context.Context, rounds []*round) error {
+	var trouble error
+	for i, r := range rounds {
+		count, err := r.wait(ctx, 0)
+		switch {
+		case err != nil:
+			return errors.Join(l.usable(), gaveUp(ctx, nil))
+		case count.Gone():
+			l.holds[i].end(l.holds[i].gone())
+		case !count.Won():
+			trouble = l.locker.noQuorum(&count)
+		}
+	}
+	if err := l.usable(); err != nil {
+		return err
+	}
+	return trouble
+}
+
+// Unlock ends the lock's context and then releases it. It does so even if ctx
+// has ended, and returns once a majority has answered or the nodes have timed
+// out. Further calls return the same result.
+//
+// The result matches [ErrLost] if the lock had been lost, and [ErrNoQuorum] if
+// too few nodes answered; the release is then retried until the TTL is over.
+func (l *Lock) Unlock(_ context.Context) error {
+	l.unlock.Do(func() {
+		_ = l.check()
+		cause := l.end(errReleased)
+		l.unlockErr = l.dropHolds()
+		if !errors.Is(cause, errReleased) {
+			l.unlockErr = cause
+		}
+	})
+	return l.unlockErr
+}
+
+// dropHolds releases the holds that no other lock shares.
+func (l *Lock) dropHolds() (err error) {
+	var one [1]*round
+	rounds := one[:0]
+	for _, h := range l.holds {
+		rounds = append(rounds, h.detach(l))
+	}
+	for i, r := range rounds {
+		if r == nil {
+			continue
+		}
+		switch count, _ := r.wait(context.Background(), 0); {
+		case count.Gone():
+			err = l.holds[i].gone()
+		case !count.Quorate() && err == nil:
+			err = l.locker.noQuorum(&count)
+		}
+	}
+	return err
+}
+
+// withLoss adds to the error of protected work the news that it was not.
+func withLoss(workErr, unlockErr error) error {
+	switch {
+	case !errors.Is(unlockErr, ErrLost) || errors.Is(workErr, unlockErr):
+		return workErr
+	case workErr == nil:
+		return unlockErr
+	default:
+		return fmt.Errorf("%w; %w", unlockErr, workErr)
+	}
+}
+
+// end ends the lock's context, and returns the first cause that it was given.
+func (l *Lock) end(cause error) error {
+	l.mu.Lock()
+	if l.cause != nil {
+		defer l.mu.Unlock()
+		return l.cause
+	}
+	l.cause = cause
+	l.over.Store(true)
+	if l.cancel != nil {
+		l.cancel(cause)
+	}
+	handedOut := l.handedOut
+	l.mu.Unlock()
+	if handedOut {
+		l.afterEnd(cause)
+	}
+	return cause
+}
+
+// handOut marks the lock as the caller's, with all its holds in place.
+func (l *Lock) handOut() {
+	l.mu.Lock()
+	l.handedOut = true
+	if l.locker.observer != nil {
+		l.since = l.locker.clock.Now()
+	}
+	cause := l.cause
+	l.mu.Unlock()
+	if cause != nil {
+		l.afterEnd(cause)
+	}
+}
+
+func (l *Lock) afterEnd(cause error) {
+	if errors.Is(cause, errReleased) {
+		cause = nil
+	} else {
+		for _, h := range l.holds {
+			h.endIfUnattended(cause)
+		}
+	}
+	l.locker.noteEnd(l, cause)
+}

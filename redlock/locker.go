@@ -1,0 +1,248 @@
+package redlock
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unicode"
+
+	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/quorumlock/quorumlock/redlock/internal/address"
+	"github.com/quorumlock/quorumlock/redlock/internal/node"
+)
+
+// closeGrace is how long Close waits for running calls.
+const closeGrace = 5 * time.Second
+
+// Locker takes locks on a fixed set of nodes. It is safe for concurrent use,
+// and one per process is best: it batches the requests of all its callers.
+type Locker struct {
+	config
+	nodes []*node.Node
+	owned []redis.UniversalClient
+	group errgroup.Group
+	born  time.Time
+
+	id       string // random; the start of each value, and the name of its channel
+	process  string
+	attempts atomic.Uint64
+
+	jitter    jitter
+	gates     gates
+	wakeups   wakeups
+	admission admission
+	health    health
+
+	mu      sync.Mutex
+	holds   map[*hold]struct{}
+	calls   int           // that Close waits for
+	closing chan struct{} // closed, under mu, when Close begins
+	calm    chan struct{} // closed once Close has begun and calls is 0
+	close   func() error
+}
+
+// SplitNodes splits a list of nodes for [Dial] at commas and white space.
+func SplitNodes(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
+// Dial returns a locker with its own connections to 1 to [MaxNodes] independent
+// nodes. It connects when first used, so it succeeds while nodes are down. Blank
+// entries are skipped; each of the others is one vote:
+//
+//	host[:port]
+//	redis[s]://[user:password@]host[:port][/db]
+//	unix:///path/to/socket
+//	redis[s]+sentinel://host[:port]?master_name=NAME[&addr=host:port...]
+//	redis[s]+cluster://host[:port][?addr=host:port...]
+func Dial(urls []string, opts ...Option) (locker *Locker, err error) {
+	cfg, err := newConfig(opts)
+	if err != nil {
+		return nil, err
+	}
+	var clients []redis.UniversalClient
+	var names []string
+	defer func() {
+		if err != nil {
+			_ = closeAll(clients)
+		}
+	}()
+	settings := address.Settings{Timeout: cfg.nodeTimeout, TLS: cfg.tls, User: cfg.user, Password: cfg.password}
+	for position, url := range urls {
+		if strings.TrimSpace(url) == "" {
+			continue
+		}
+		if len(clients) == MaxNodes {
+			return nil, errTooManyNodes
+		}
+		var client redis.UniversalClient
+		addr, err := address.Parse(url)
+		if err == nil {
+			client, err = addr.Client(settings)
+		}
+		if err != nil {
+			return nil, invalid("node %d of %d: %w", position+1, len(urls), err)
+		}
+		clients, names = append(clients, client), append(names, addr.Name)
+	}
+	if locker, err = newLocker(cfg, clients, names); err == nil {
+		locker.owned = clients
+	}
+	return locker, err
+}
+
+// New returns a locker that borrows one client for each of 1 to [MaxNodes]
+// independent nodes. A Sentinel or Cluster client is one vote. The clients'
+// timeouts and retries do not matter, and they are neither changed nor closed.
+func New(clients []redis.UniversalClient, opts ...Option) (*Locker, error) {
+	cfg, err := newConfig(opts)
+	if err != nil {
+		return nil, err
+	}
+	if cfg.tls != nil || cfg.user != "" || cfg.password != "" {
+		return nil, invalid("WithTLS and WithCredentials are for Dial; set them on the clients given to New")
+	}
+	return newLocker(cfg, clients, make([]string, len(clients)))
+}
+
+var errTooManyNodes = invalid("there are more than %d nodes", MaxNodes)
+
+func newLocker(cfg config, clients []redis.UniversalClient, names []string) (*Locker, error) {
+	if len(clients) == 0 {
+		return nil, invalid("there are no nodes")
+	}
+	if len(clients) > MaxNodes {
+		return nil, errTooManyNodes
+	}
+	host, _ := os.Hostname() // only for people to read
+	l := &Locker{
+		config:  cfg,
+		born:    cfg.clock.Now(),
+		id:      rand.Text()[:16],
+		process: node.Process(os.Getpid(), host),
+		holds:   map[*hold]struct{}{},
+		closing: make(chan struct{}),
+		calm:    make(chan struct{}),
+	}
+	l.close = sync.OnceValue(l.shutDown)
+	l.jitter.source.Seed(cfg.seed, 0)
+	l.admission.turn = make(chan struct{}, 1)
+	shared := &node.Config{
+		Clock: cfg.clock, Group: &l.group, Prefix: cfg.prefix, Timeout: cfg.nodeTimeout,
+		Checked: !cfg.unchecked, Guard: cfg.guard(), OnBatch: l.noteBatch,
+	}
+	for index, client := range clients {
+		if client == nil {
+			return nil, invalid("client %d is nil", index+1)
+		}
+		n, err := node.New(index, names[index], client, shared)
+		if err != nil {
+			return nil, invalid("node %d of %d: %w", index+1, len(clients), err)
+		}
+		for other, earlier := range l.nodes {
+			if clients[other] == client || names[index] != "" && earlier.Name == n.Name {
+				return nil, invalid("nodes %d and %d are the same server, %s; list each server once", other+1, index+1, n.Name)
+			}
+		}
+		l.nodes = append(l.nodes, n)
+	}
+	return l, nil
+}
+
+// Close ends the contexts of the locker's locks, with a cause that matches both
+// [ErrLost] and [ErrClosed]. It waits up to 5 seconds for running [Locker.Do]
+// calls to return and release, then up to two node timeouts for pending releases.
+// Locks that were not unlocked are left to expire, as their work may still run.
+// It is safe to call twice.
+func (l *Locker) Close() error { return l.close() }
+
+func (l *Locker) shutDown() error {
+	l.mu.Lock()
+	close(l.closing)
+	if l.calls == 0 {
+		close(l.calm)
+	}
+	holds := l.holds
+	l.holds = nil
+	l.mu.Unlock()
+	for h := range holds {
+		h.end(errClosedWhileHeld)
+	}
+
+	grace := l.clock.NewTimer(closeGrace)
+	select {
+	case <-l.calm:
+	case <-grace.Chan():
+	}
+	grace.Stop()
+
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer l.clock.AfterFunc(2*l.nodeTimeout, cancel).Stop()
+	l.eachNode(func(n *node.Node) { n.Drain(ctx) })
+	l.wakeups.start.Do(func() {}) // none may start from here on
+	for _, n := range l.nodes {
+		n.Close()
+	}
+	return errors.Join(closeAll(l.owned), l.group.Wait())
+}
+
+func closeAll(clients []redis.UniversalClient) error {
+	var errs []error
+	for _, client := range clients {
+		errs = append(errs, client.Close())
+	}
+	return errors.Join(errs...)
+}
+
+func (l *Locker) isClosed() bool {
+	select {
+	case <-l.closing:
+		return true
+	default:
+		return false
+	}
+}
+
+// enter begins a call that Close waits for; exit must follow.
+func (l *Locker) enter() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.isClosed() {
+		return ErrClosed
+	}
+	l.calls++
+	return nil
+}
+
+func (l *Locker) exit() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.calls--; l.calls == 0 && l.isClosed() {
+		close(l.calm)
+	}
+}
+
+// register puts a hold where Close will find it, unless that is too late.
+func (l *Locker) register(h *hold) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.isClosed() {
+		return false
+	}
+	l.holds[h] = struct{}{}
+	return true
+}
+
+func (l *Locker) unregister(h *hold) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.holds, h)
+}

@@ -1,0 +1,124 @@
+package redlock
+
+import (
+	"time"
+
+	"github.com/quorumlock/quorumlock/redlock/internal/node"
+)
+
+// Kind says with whom a lock can be held at the same time.
+type Kind string
+
+// The kinds of lock.
+const (
+	KindExclusive = Kind(node.Exclusive)
+	KindShared    = Kind(node.Shared)
+	KindPermit    = Kind(node.Permit)
+	// KindForeign is a key that another client wrote, as [Locker.Inspect] finds it.
+	KindForeign = Kind(node.Foreign)
+)
+
+// LockOption configures one lock.
+type LockOption func(*terms)
+
+// terms are what a caller asks of a lock.
+type terms struct {
+	ttl, wait, minHold, maxHold time.Duration
+	label                       string
+	permits                     int
+
+	waitSet, maxHoldSet, permitsSet  bool
+	noRenew, reentrant, shared, fair bool
+	try                              bool // it is TryLock or Resume
+}
+
+// TTL sets the lock's lease, in place of the locker's. It may not be above MaxTTL.
+func TTL(d time.Duration) LockOption { return func(t *terms) { t.ttl = d } }
+
+// Wait gives up after d, with an error that matches [context.DeadlineExceeded]
+// and the last reason. With 0 the call does not wait, like [Locker.TryLock].
+func Wait(d time.Duration) LockOption { return func(t *terms) { t.wait, t.waitSet = d, true } }
+
+// NoRenew lets the lock run out after its TTL, unless [Lock.Extend] is called.
+func NoRenew() LockOption { return func(t *terms) { t.noRenew = true } }
+
+// MaxHold ends the lock's context after d and stops renewing it, so that a
+// holder that is stuck cannot block others for good.
+func MaxHold(d time.Duration) LockOption {
+	return func(t *terms) { t.maxHold, t.maxHoldSet = d, true }
+}
+
+// MinHold keeps others out for d after the lock was taken, even if it is
+// unlocked sooner or its holder dies. The TTL is raised to d if it is less, so
+// d may not be above MaxTTL.
+func MinHold(d time.Duration) LockOption { return func(t *terms) { t.minHold = d } }
+
+// Label stores a note with the lock, for [Locker.Inspect] and [ErrHeld] to show.
+func Label(s string) LockOption { return func(t *terms) { t.label = s } }
+
+// Reentrant lets a call whose context comes from [Lock.Context] join that hold,
+// with no round trip, where it would otherwise be refused at once. The last
+// unlock releases. The hold keeps the TTL, label and limits that it began with.
+func Reentrant() LockOption { return func(t *terms) { t.reentrant = true } }
+
+// Shared takes a read lock: any number of readers, or else the one writer that
+// holds the ordinary lock of that name. A waiting writer holds back new readers.
+//
+// To downgrade, ask for Shared and [Reentrant] under the writer's context, then
+// unlock the writer. A reader cannot upgrade.
+func Shared() LockOption { return func(t *terms) { t.shared = true } }
+
+// Fair never goes ahead of an earlier waiter, in any process. A waiter that
+// dies keeps its place until its TTL is over.
+func Fair() LockOption { return func(t *terms) { t.fair = true } }
+
+// Permits takes one of n permits. Everyone who uses the name at the same time
+// must give the same n, or gets [ErrInvalid].
+func Permits(n int) LockOption { return func(t *terms) { t.permits, t.permitsSet = n, true } }
+
+func (t *terms) kind() Kind {
+	switch {
+	case t.shared:
+		return KindShared
+	case t.permitsSet:
+		return KindPermit
+	default:
+		return KindExclusive
+	}
+}
+
+func (t *terms) waits() bool { return !t.try && (!t.waitSet || t.wait > 0) }
+
+func (c *config) newTerms(opts []LockOption, try bool) (*terms, error) {
+	t := &terms{ttl: c.ttl, try: try}
+	if len(opts) == 0 {
+		return t, nil
+	}
+	for _, opt := range opts {
+		opt(t)
+	}
+	switch {
+	case t.wait < 0:
+		return t, invalid("Wait(%v) is negative", t.wait)
+	case t.wait > 0 && try:
+		return t, invalid("Wait(%v) has no meaning in a call that never waits; use Lock", t.wait)
+	case t.minHold < 0:
+		return t, invalid("MinHold(%v) is negative", t.minHold)
+	case t.minHold > c.maxTTL:
+		return t, invalid("MinHold(%v) is above MaxTTL, %v, the longest that a lock is kept without renewal; "+
+			"raise MaxTTL on every client", t.minHold, c.maxTTL)
+	case t.maxHoldSet && t.maxHold <= 0:
+		return t, invalid("MaxHold(%v) must be above 0", t.maxHold)
+	case t.maxHoldSet && t.minHold > t.maxHold:
+		return t, invalid("MinHold(%v) is above MaxHold(%v)", t.minHold, t.maxHold)
+	case len(t.label) > MaxLabelBytes:
+		return t, invalid("the label has %d bytes; the limit is %d", len(t.label), MaxLabelBytes)
+	case t.permitsSet && (t.permits < 1 || t.permits > MaxPermits):
+		return t, invalid("Permits(%d) must be from 1 to %d", t.permits, MaxPermits)
+	case t.permitsSet && t.shared:
+		return t, invalid("Shared admits any number of holders and Permits limits them; choose one")
+	}
+	err := c.checkTTL(t.ttl)
+	t.ttl = max(t.ttl, t.minHold)
+	return t, err
+}

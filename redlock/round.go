@@ -1,0 +1,110 @@
+package redlock
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/quorumlock/quorumlock/redlock/internal/node"
+	"github.com/quorumlock/quorumlock/redlock/internal/vote"
+)
+
+// round is one operation sent to every node, and the count of their replies.
+type round struct {
+	locker *Locker
+	op     node.Op
+	// then, if set, is given the count once it is decided and again with each
+	// later reply. It runs on the nodes' goroutines.
+	then func(*vote.Count)
+
+	mu      sync.Mutex
+	count   vote.Count
+	decided bool
+	news    chan struct{} // signalled when the count is contested or decided
+}
+
+// ask starts a round.
+func (l *Locker) ask(question vote.Question, op node.Op, then func(*vote.Count)) *round {
+	r := &round{locker: l, op: op, then: then, count: vote.New(question, len(l.nodes)), news: make(chan struct{}, 1)}
+	r.op.Sink = r
+	l.tell(&r.op)
+	return r
+}
+
+// tell sends an operation to every node.
+func (l *Locker) tell(op *node.Op) {
+	if op.Made.IsZero() {
+		op.Made = l.clock.Now()
+	}
+	for _, n := range l.nodes {
+		n.Submit(op)
+	}
+}
+
+// Answer implements [node.Sink].
+func (r *round) Answer(index int, reply *node.Reply) {
+	r.mu.Lock()
+	r.count.Add(index, reply)
+	other, twin := r.count.Twin(index)
+	wasDecided := r.decided
+	r.decided = r.decided || r.count.Decided()
+	signal := !wasDecided && (r.decided || r.count.Contested())
+	var snapshot *vote.Count
+	if r.decided && r.then != nil {
+		snapshot = new(r.count)
+	}
+	r.mu.Unlock()
+
+	if twin {
+		r.locker.noteTwins(index, other)
+	}
+	if snapshot != nil {
+		r.then(snapshot)
+	}
+	if signal {
+		select {
+		case r.news <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (r *round) snapshot() (count vote.Count, decided bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.count, r.decided
+}
+
+// wait returns the count once it is decided or ctx ends. A contested count gets
+// a grace for stragglers, which doubles with each earlier try.
+func (r *round) wait(ctx context.Context, tries int) (vote.Count, error) {
+	var graceOver <-chan time.Time
+	for {
+		select {
+		case <-r.news:
+		case <-graceOver:
+			count, _ := r.snapshot()
+			return count, nil
+		case <-ctx.Done():
+			count, _ := r.snapshot()
+			return count, ctx.Err()
+		}
+		if count, decided := r.snapshot(); decided {
+			return count, nil
+		}
+		if graceOver == nil {
+			timer := r.locker.clock.NewTimer(firstGrace<<min(tries, 5) + 2*r.locker.slowestRoundTrip())
+			defer timer.Stop()
+			graceOver = timer.Chan()
+		}
+	}
+}
+
+const firstGrace = 25 * time.Millisecond
+
+func (l *Locker) slowestRoundTrip() (slowest time.Duration) {
+	for _, n := range l.nodes {
+		slowest = max(slowest, n.RoundTrip())
+	}
+	return slowest
+}

@@ -1,0 +1,95 @@
+package redlock
+
+import (
+	"context"
+	"time"
+
+	"github.com/quorumlock/quorumlock/redlock/internal/node"
+	"github.com/quorumlock/quorumlock/redlock/internal/vote"
+)
+
+const (
+	// Polls, for when no hint can be expected, start at the one and slow down
+	// to the other.
+	firstPoll, slowestPoll = 4 * time.Millisecond, 250 * time.Millisecond
+	// longestSleep bounds the cost of a hint that goes missing.
+	longestSleep = 2 * time.Second
+	// patience is how long a waiter that is not fair lets a free lock stand
+	// idle for an earlier waiter, besides some round trips.
+	patience = 50 * time.Millisecond
+)
+
+// place is a contender's state while it waits.
+type place struct {
+	id    string
+	hints chan struct{}
+	entry string // in the nodes' queue; empty until a majority has given it a ticket
+	polls int
+
+	blocker      string // the waiter that it last stood behind while the lock was free
+	blockedSince time.Time
+}
+
+func (c *contender) entry() string {
+	if c.place == nil {
+		return ""
+	}
+	return c.place.entry
+}
+
+// await returns when the next attempt is due.
+func (c *contender) await(ctx context.Context, v vote.Verdict) {
+	l := c.locker
+	if c.place == nil {
+		c.place = l.wakeups.add()
+	}
+	p := c.place
+	c.manner = node.Polite
+	if v.Reason != vote.NoQuorum && p.entry == "" {
+		// The next attempt joins the queue, and sees any release since this one.
+		l.wakeups.start.Do(l.listen)
+		p.entry = node.Entry(node.Kind(c.terms.kind()), v.Ticket, c.terms.fair, l.id, p.id)
+		return
+	}
+
+	// Attempts keep the entry alive. All waiters of a locker make them at the
+	// same moments, so that they share batches.
+	period := min(c.terms.ttl/3, longestSleep)
+	pause := period - l.clock.Since(l.born)%period
+	if v.Wait > 0 {
+		pause = min(pause, v.Wait)
+	}
+	if v.Reason == vote.Split {
+		c.splits++
+	}
+	deaf := l.wakeups.listeners() <= len(l.nodes)-l.majority()
+	if deaf || v.Foreign || v.Reason == vote.NoQuorum || v.Reason == vote.Split {
+		poll := min(firstPoll<<min(p.polls, 8), slowestPoll)
+		pause = min(pause, poll/2+l.jitter.upTo(poll/2))
+		p.polls++
+	}
+	if v.Reason != vote.Behind || c.terms.fair || c.terms.shared {
+		p.blocker = ""
+	} else if pause = min(pause, c.patienceLeft(v.Rival)); pause <= 0 {
+		c.manner, p.blocker = node.Overtake, ""
+		return
+	}
+	c.sleep(ctx, pause)
+}
+
+func (c *contender) patienceLeft(blocker string) time.Duration {
+	l, p := c.locker, c.place
+	if p.blocker != blocker {
+		p.blocker, p.blockedSince = blocker, l.clock.Now()
+	}
+	return patience + 4*l.slowestRoundTrip() - l.clock.Since(p.blockedSince)
+}
+
+func (c *contender) leaveQueue() {
+	c.locker.wakeups.remove(c.place)
+	if c.place.entry != "" {
+		c.locker.tell(&node.Op{
+			Verb: node.Leave, Claim: node.NewClaim(c.key, ""), Kind: node.Kind(c.terms.kind()), Arg: c.place.entry, RetryFor: c.terms.ttl,
+		})
+	}
+}
