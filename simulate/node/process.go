@@ -1,0 +1,73 @@
+package node
+
+import (
+	"bufio"
+	"bytes"
+	"time"
+
+	"github.com/alicebob/miniredis/v2"
+	"github.com/alicebob/miniredis/v2/server"
+	"github.com/jonboulle/clockwork"
+
+	"github.com/quorumlock/quorumlock/redlock/redlocktest"
+)
+
+// process is what an embedded server loses when it dies. It runs commands on
+// miniredis in the caller's goroutine.
+type process struct {
+	clock     stoppedClock
+	emulation *redlocktest.Emulation
+	redis     *miniredis.Miniredis
+	scripts   map[string]*script
+	peer      *server.Peer
+	reply     bytes.Buffer
+}
+
+// stoppedClock moves only when it is set: it stands still during a script, as
+// Redis's does, and can go back to replay a log.
+type stoppedClock struct {
+	clockwork.Clock
+	now time.Time
+}
+
+func (c *stoppedClock) Now() time.Time                  { return c.now }
+func (c *stoppedClock) Since(t time.Time) time.Duration { return c.now.Sub(t) }
+
+// newProcess starts with the data that the log's writes leave.
+func newProcess(now time.Time, log []write) *process {
+	p := &process{clock: stoppedClock{now: now}, scripts: map[string]*script{}}
+	p.peer = server.NewPeer(bufio.NewWriter(&p.reply))
+	p.emulation = redlocktest.Emulate(&p.clock, 0)
+	p.redis = p.emulation.Redis()
+	for _, w := range log {
+		p.clock.now = w.clock
+		p.do(w.command)
+	}
+	p.emulation.UpdateInfo(func(info *redlocktest.Info) { clear(info.Calls) })
+	return p
+}
+
+// do returns the command's reply, which is valid until the next call.
+func (p *process) do(command []string) []byte {
+	p.reply.Reset()
+	p.redis.Server().Dispatch(p.peer, command)
+	p.peer.Flush()
+	return p.reply.Bytes()
+}
+
+func (p *process) keys() []Key {
+	var keys []Key
+	for _, name := range p.emulation.Redis().Keys() {
+		key := Key{Name: name, TTL: p.redis.TTL(name)}
+		if key.TTL == 0 {
+			key.TTL = -time.Second
+		}
+		if value, err := p.redis.Get(name); err == nil {
+			key.Values = []string{value}
+		} else if members, err := p.redis.ZMembers(name); err == nil {
+			key.Values = members
+		}
+		keys = append(keys, key)
+	}
+	return keys
+}
