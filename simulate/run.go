@@ -1,6 +1,10 @@
 package simulate
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/quorumlock/quorumlock/simulate/check"
 	"github.com/quorumlock/quorumlock/simulate/history"
 )
@@ -19,6 +23,15 @@ const (
 // Locks lists every lock, the weakest first.
 func Locks() []Lock { return []Lock{SingleNode, Textbook, Redlock, Fenced} }
 
+// ParseLock returns the lock with the given name, in any letter case.
+func ParseLock(name string) (Lock, error) {
+	lock := Lock(strings.ToLower(strings.TrimSpace(name)))
+	if !slices.Contains(Locks(), lock) {
+		return "", fmt.Errorf("there is no lock %q; choose from %s, %s, %s and %s", name, SingleNode, Textbook, Redlock, Fenced)
+	}
+	return lock, nil
+}
+
 // Run is one lock put through one series of faults.
 type Run struct {
 	Lock    Lock
@@ -33,4 +46,12 @@ type Comparison struct {
 	Summary  string // what happens, in a sentence
 	Lesson   string // what to learn from the scenario, in a few
 	Runs     []Run
+}
+
+// Title names the scenario and its variation.
+func (c Comparison) Title() string {
+	if c.Case == "" {
+		return c.Scenario
+	}
+	return c.Scenario + " (" + c.Case + ")"
 }

@@ -49,9 +49,11 @@ func newRootCommand() *cobra.Command {
 	}
 
 	root.AddCommand(
-	// Subcommands that work on your nodes.
+		// Subcommands that work on your nodes.
 
-	// Subcommands that simulate.
+		// Subcommands that simulate.
+		newSimulateCommand(),
+		newExploreCommand(),
 
 	// Subcommands that measure.
 	)

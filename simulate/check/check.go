@@ -70,7 +70,7 @@ func Judge(h *history.History) Verdict {
 		if attempt.Won {
 			v.Acquisitions++
 		} else if attempt.Due {
-			v.violate(Progress, attempt.To, "%s never got %s, though the faults were over", attempt.Client, attempt.Name)
+			v.violate(Progress, attempt.To, "%s never got the lock on %s, though the faults were over", attempt.Client, attempt.Name)
 		}
 	}
 	for _, left := range h.Leftovers {

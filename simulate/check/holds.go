@@ -45,7 +45,7 @@ func (v *Verdict) overlap(rule Rule, holds []history.Hold) {
 		overlap.Clients = append(overlap.Clients, hold.Client)
 	}
 	v.Overlaps = append(v.Overlaps, overlap)
-	v.violate(rule, overlap.From, "%s held %s at the same time", strings.Join(overlap.Clients, " and "), last.Name)
+	v.violate(rule, overlap.From, "%s held the lock on %s at the same time", strings.Join(overlap.Clients, " and "), last.Name)
 }
 
 func conflict(a, b history.Hold) bool {

@@ -40,7 +40,7 @@ func (v *Verdict) checkSales(sales []history.Sale) {
 			v.violate(LostUpdate, sales[0].To, "the sales of %s fit no order", name)
 		}
 		for _, sale := range lost {
-			v.violate(LostUpdate, sale.To, "%s sold item %d of %s, which was already sold", sale.Client, sale.Read, name)
+			v.violate(LostUpdate, sale.To, "%s sold item %d a second time: an update to %s is lost", sale.Client, sale.Read, name)
 		}
 	}
 }

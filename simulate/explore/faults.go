@@ -1,0 +1,77 @@
+package explore
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/quorumlock/quorumlock/simulate/fault"
+	"github.com/quorumlock/quorumlock/simulate/network"
+)
+
+// TimedFault is a fault in a schedule.
+type TimedFault struct {
+	fault.Fault
+	Number    int // from 1, in order of time
+	At, Lasts time.Duration
+}
+
+// longestDelay is the most, in TTLs, that a fault holds up or repeats a message by.
+const longestDelay = 2
+
+// drawFaults draws only what the library promises to survive: no clock jumps,
+// and no address with two live masters.
+func (s *Schedule) drawFaults(d dice) []TimedFault {
+	ttl, masters := s.config.TTL, s.config.Masters
+	var faults []TimedFault
+	add := func(f fault.Fault, at, lasts time.Duration) {
+		faults = append(faults, TimedFault{Fault: f, At: at, Lasts: min(lasts, s.healed-at)})
+	}
+	// Trouble strikes several nodes, or several clients, at about the same time.
+	onNodes := func(f func(node int) fault.Fault) func(time.Duration) {
+		return func(at time.Duration) {
+			for _, node := range pick(d, []int{d.IntN(masters)}, d.some(masters)) {
+				add(f(node), at+d.upTo(ttl/10), d.upTo(pick(d, ttl/100, ttl/10, ttl)))
+			}
+		}
+	}
+	onLinks := func(f func(client int, nodes []int) fault.Fault) func(time.Duration) {
+		return func(at time.Duration) {
+			for _, client := range pick(d, []int{d.IntN(s.clients)}, d.some(s.clients)) {
+				nodes := pick(d, []int{d.IntN(masters)}, d.some(masters))
+				add(f(client, nodes), at+d.upTo(ttl/10), d.upTo(pick(d, ttl/2, 2*ttl, 4*ttl)))
+			}
+		}
+	}
+	direction := func() network.Direction { return pick(d, network.Both, network.Requests, network.Replies) }
+	delay := func() time.Duration {
+		return d.upTo(pick(d, 50*time.Millisecond, 500*time.Millisecond, longestDelay*ttl))
+	}
+
+	amnesia := pick(d,
+		fault.Crash,
+		fault.Flush,
+		func(node int) fault.Fault { return fault.Rollback(node, d.upTo(3*ttl)) },
+		func(node int) fault.Fault { return fault.Failover(node, d.IntN(len(s.config.Lags))) },
+	)
+	kinds := append(favourites(d,
+		onNodes(fault.Crash),
+		onLinks(fault.Cut),
+		onLinks(func(client int, nodes []int) fault.Fault { return fault.Lose(client, nodes, direction(), d.Float64()) }),
+		onLinks(func(client int, nodes []int) fault.Fault { return fault.Delay(client, nodes, direction(), delay()) }),
+		onLinks(func(client int, nodes []int) fault.Fault { return fault.Repeat(client, nodes, delay()) }),
+		func(at time.Duration) { add(fault.Pause(d.IntN(s.clients)), at, d.upTo(2*ttl)) },
+	), onNodes(amnesia))
+	for range 4 + d.IntN(12) {
+		pick(d, kinds...)(d.upTo(s.healed - ttl))
+	}
+	if s.clients > 2 && d.chance(0.3) {
+		add(fault.CrashClient(s.clients-1), d.upTo(s.healed), 0)
+	}
+
+	slices.SortStableFunc(faults, func(a, b TimedFault) int { return cmp.Compare(a.At, b.At) })
+	for i := range faults {
+		faults[i].Number = i + 1
+	}
+	return faults
+}

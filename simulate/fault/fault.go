@@ -1,0 +1,39 @@
+// Package fault has the things that can go wrong in a world, to nodes, links
+// and clients. Scripted and random runs inject the same ones.
+package fault
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/quorumlock/quorumlock/simulate/world"
+)
+
+// Fault is one thing that goes wrong. Nodes and clients are given by index.
+type Fault struct {
+	text   string
+	inject func(*world.World) (heal func())
+}
+
+// String says what the fault is, for a list of them.
+func (f Fault) String() string { return f.text }
+
+// Inject starts the fault, which lasts until heal is called or the run ends.
+func (f Fault) Inject(w *world.World) (heal func()) {
+	if heal = f.inject(w); heal == nil {
+		return func() {}
+	}
+	return sync.OnceFunc(heal)
+}
+
+// nodeNames lists nodes as in a sentence: "A, B and C".
+func nodeNames(nodes []int) string {
+	names := make([]string, len(nodes))
+	for i, node := range nodes {
+		names[i] = world.NodeName(node)
+	}
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+	return strings.Join(names, "")
+}

@@ -1,0 +1,124 @@
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/quorumlock/quorumlock/simulate/history"
+	"github.com/quorumlock/quorumlock/simulate/node"
+	"github.com/quorumlock/quorumlock/simulate/world"
+)
+
+// Crash kills a master. Healing restarts it with no data.
+func Crash(index int) Fault {
+	return outage(index, "crashes and restarts empty", func(w *world.World) string {
+		w.Check(w.Server(index).Restart())
+		return "came back with no data"
+	})
+}
+
+// Rollback kills an embedded master. Healing restarts it from a snapshot of the given age.
+func Rollback(index int, age time.Duration) Fault {
+	snapshot := "a snapshot " + world.Seconds(age) + " old"
+	return outage(index, "crashes and restarts from "+snapshot, func(w *world.World) string {
+		if server, ok := embedded(w, index); ok {
+			w.Check(server.Restore(age))
+		}
+		return "came back from " + snapshot
+	})
+}
+
+// Failover kills a master. Healing promotes the given replica in its place.
+func Failover(index, replica int) Fault {
+	return outage(index, "dies and a replica takes over", func(w *world.World) string {
+		old := w.Server(index)
+		w.Check(old.Kill()) // another fault may have brought it back
+		promoted, err := old.Promote(replica)
+		if !w.Check(err) {
+			return "could not be replaced"
+		}
+		w.Replace(index, promoted)
+		return "was replaced by its replica, which " + inheritance(promoted)
+	})
+}
+
+// outage kills a master, and heals by calling back, which says what it did.
+func outage(index int, text string, back func(*world.World) string) Fault {
+	name := world.NodeName(index)
+	return Fault{name + " " + text, func(w *world.World) func() {
+		w.Check(w.Server(index).Kill())
+		w.Refresh(index)
+		w.Tell(name, history.EventFault, "died")
+		end := w.Mark(name, "down")
+		return func() {
+			text := back(w)
+			w.Refresh(index)
+			end()
+			w.Tell(name, history.EventFault, "%s", text)
+		}
+	}}
+}
+
+// Split promotes a master's first replica while the master lives on, and the
+// loyal client goes on using it. Other clients must not have connected yet.
+func Split(index, loyal int) Fault {
+	name := world.NodeName(index)
+	return Fault{name + " lives on beside its promoted replica", func(w *world.World) func() {
+		promoted, err := w.Server(index).Promote(0)
+		if !w.Check(err) {
+			return nil
+		}
+		lane := w.Fork(index, promoted, loyal)
+		w.Mark(name, "deposed")
+		w.Tell(lane, history.EventFault, "was promoted in %s's place and %s; only %s still talks to %s",
+			name, inheritance(promoted), world.ClientName(loyal), name)
+		return nil
+	}}
+}
+
+func inheritance(promoted node.Server) string {
+	keys, _ := promoted.Keys() // a server that has just been promoted is up
+	for _, key := range keys {
+		if world.IsLockKey(key) {
+			return "had a copy of the key"
+		}
+	}
+	return "had no lock key"
+}
+
+// Flush empties a running embedded master.
+func Flush(index int) Fault {
+	name := world.NodeName(index)
+	return Fault{name + " is flushed", func(w *world.World) func() {
+		if server, ok := embedded(w, index); ok {
+			server.Flush()
+			w.Refresh(index)
+			w.Mark(name, "flushed")()
+			w.Tell(name, history.EventFault, "was flushed")
+		}
+		return nil
+	}}
+}
+
+// ClockJump sets an embedded master's clock forward.
+func ClockJump(index int, by time.Duration) Fault {
+	name := world.NodeName(index)
+	return Fault{fmt.Sprintf("%s's clock jumps by %s", name, world.Seconds(by)), func(w *world.World) func() {
+		if server, ok := embedded(w, index); ok {
+			w.Mark(name, "clock jump")()
+			w.Tell(name, history.EventFault, "had its clock set forward by %s", world.Seconds(by))
+			server.StepClock(by)
+			w.Look(index)
+		}
+		return nil
+	}}
+}
+
+func embedded(w *world.World, index int) (*node.Embedded, bool) {
+	server, ok := w.Server(index).(*node.Embedded)
+	if !ok {
+		w.Check(errors.New("this fault needs an embedded node"))
+	}
+	return server, ok
+}

@@ -1,0 +1,155 @@
+package world
+
+import (
+	"context"
+	"net"
+	"slices"
+	"sync"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/quorumlock/quorumlock/redlock"
+	"github.com/quorumlock/quorumlock/simulate"
+	"github.com/quorumlock/quorumlock/simulate/network"
+	"github.com/quorumlock/quorumlock/simulate/node"
+)
+
+var clientNames = [...]string{"Alice", "Bob", "Carol", "Dave", "Erin"}
+
+// MaxClients is how many clients a world can have.
+const MaxClients = len(clientNames)
+
+// ClientName names the client with the given index: Alice, Bob and so on.
+func ClientName(index int) string { return clientNames[index] }
+
+// Client is a process that takes locks, with a clock and connections of its own.
+type Client struct {
+	world       *World
+	index       int
+	name        string
+	skew        node.Skew
+	clock       clockwork.Clock
+	ctx         context.Context // ends when it crashes
+	crash       context.CancelFunc
+	connections []redis.UniversalClient
+	locker      *redlock.Locker // nil for the single-node lock
+
+	mu    sync.Mutex
+	holds []*Hold
+	calls []string // what it is in the middle of, the latest last
+}
+
+// Client returns the client with the given index, which starts on first use.
+func (w *World) Client(index int) *Client {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if c, ok := w.clients[index]; ok {
+		return c
+	}
+	c := &Client{world: w, index: index, name: ClientName(index), skew: skewAt(w.config.ClientSkews, index)}
+	c.clock = c.skew.Apply(w.clock)
+	c.ctx, c.crash = context.WithCancel(w.ctx)
+	if w.config.Lock == simulate.SingleNode {
+		c.connect()
+	} else {
+		var err error
+		if c.locker, err = c.newLocker(); err != nil {
+			w.errs = append(w.errs, err)
+			c.crash()
+		}
+	}
+	w.clients[index] = c
+	return c
+}
+
+func (c *Client) connect() {
+	w := c.world
+	for i := range w.nodes {
+		c.connections = append(c.connections, redis.NewClient(&redis.Options{
+			Addr: NodeName(i),
+			Dialer: func(context.Context, string, string) (net.Conn, error) {
+				return w.network.Dial(network.Link{Client: c.index, Node: i}), nil
+			},
+			Protocol:                 2,
+			DisableIdentity:          true,
+			MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
+			// go-redis pauses at random between retries; the network repeats requests instead.
+			MaxRetries:  -1,
+			ReadTimeout: 3 * w.config.TTL,
+			// Waiting for a free connection is fatal once a second bubble does it.
+			PoolSize:        64,
+			ReadBufferSize:  1024,
+			WriteBufferSize: 1024,
+		}))
+	}
+}
+
+func (c *Client) disconnect() {
+	for _, connection := range c.connections {
+		connection.Close()
+	}
+}
+
+func (c *Client) close() {
+	c.crash()
+	if c.locker != nil {
+		c.locker.Close()
+	}
+	c.disconnect()
+}
+
+// Crash stops the client for good: it holds nothing and says nothing from now on.
+func (c *Client) Crash() {
+	c.world.network.Impose(network.Rule{Clients: []int{c.index}, Nodes: c.world.Nodes(), Drop: true})
+	c.dropHolds()
+	c.crash()
+}
+
+// Crashed reports whether the client has stopped for good.
+func (c *Client) Crashed() bool { return c.ctx.Err() != nil }
+
+func (c *Client) dropHolds() {
+	c.mu.Lock()
+	holds := slices.Clone(c.holds)
+	c.mu.Unlock()
+	for _, hold := range holds {
+		hold.Drop()
+	}
+}
+
+// What a client may be doing, as its messages are labelled.
+const (
+	locking   = "lock"
+	fencing   = "fence"
+	renewing  = "renew"
+	unlocking = "unlock"
+)
+
+// during notes what the client is doing until done is called.
+func (c *Client) during(call string) (done func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.calls = append(c.calls, call)
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		i := slices.Index(c.calls, call)
+		c.calls = slices.Delete(c.calls, i, i+1)
+	}
+}
+
+// purpose is the likeliest reason for a request that the client sends now. The
+// simulator does not read the library's requests, whose format is private.
+func (c *Client) purpose() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case len(c.calls) > 0:
+		return c.calls[len(c.calls)-1]
+	case len(c.holds) > 0:
+		return renewing
+	}
+	return unlocking
+}

@@ -1,0 +1,78 @@
+package world
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"github.com/quorumlock/quorumlock/redlock"
+	"github.com/quorumlock/quorumlock/simulate"
+	"github.com/quorumlock/quorumlock/simulate/history"
+)
+
+func (c *Client) newLocker() (*redlock.Locker, error) {
+	config := c.world.config
+	c.connect()
+	options := []redlock.Option{
+		redlock.WithMaxTTL(config.TTL),
+		redlock.WithTTL(config.TTL),
+		redlock.WithClock(c.clock),
+		redlock.WithJitterSeed(config.Seed*uint64(MaxClients+1) + uint64(c.index)),
+		redlock.WithLogger(slog.New(slog.DiscardHandler)),
+	}
+	if config.Lock == simulate.Textbook {
+		options = append(options, redlock.WithoutNodeChecks())
+	}
+	if config.Trace {
+		options = append(options, redlock.WithObserver(&guardWatcher{client: c}))
+	}
+	return redlock.New(c.connections, options...)
+}
+
+func (c *Client) lockWithLibrary(ctx context.Context, r Request) (lease, error) {
+	options := []redlock.LockOption{redlock.Label(c.name), redlock.TTL(r.TTL), redlock.Wait(r.Wait)}
+	for _, optional := range []struct {
+		wanted bool
+		option redlock.LockOption
+	}{
+		{r.NoRenew, redlock.NoRenew()},
+		{r.Fair, redlock.Fair()},
+		{r.within != nil, redlock.Reentrant()},
+		{r.Mode == history.Shared, redlock.Shared()},
+		{r.Mode == history.Permit, redlock.Permits(r.Permits)},
+		{r.MinHold > 0, redlock.MinHold(r.MinHold)},
+		{r.MaxHold > 0, redlock.MaxHold(r.MaxHold)},
+	} {
+		if optional.wanted {
+			options = append(options, optional.option)
+		}
+	}
+	if len(r.Names) > 1 {
+		return c.locker.LockAll(ctx, r.Names, options...)
+	}
+	return c.locker.Lock(ctx, r.Names[0], options...)
+}
+
+// guardWatcher tells when a client finds that a node may not vote. Nothing in
+// that node's keys would show it.
+type guardWatcher struct {
+	client  *Client
+	waiting sync.Map // by node
+}
+
+func (g *guardWatcher) NodeAnswered(e redlock.NodeEvent) {
+	switch e.State {
+	case redlock.NodeWaiting:
+		if _, known := g.waiting.LoadOrStore(e.Node, true); !known {
+			g.client.tell(history.EventNote, "saw that %s may have lost data, so its vote does not count", e.Node)
+		}
+	case redlock.NodeReady:
+		if _, known := g.waiting.LoadAndDelete(e.Node); known {
+			g.client.tell(history.EventNote, "saw that %s has waited out the longest TTL, and may vote", e.Node)
+		}
+	}
+}
+
+func (*guardWatcher) Acquired(context.Context, redlock.AcquireEvent) {}
+func (*guardWatcher) Released(context.Context, redlock.ReleaseEvent) {}
+func (*guardWatcher) Renewed(redlock.RenewEvent)                     {}

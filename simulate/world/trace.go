@@ -1,0 +1,131 @@
+package world
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/quorumlock/quorumlock/simulate/history"
+	"github.com/quorumlock/quorumlock/simulate/network"
+	"github.com/quorumlock/quorumlock/simulate/node"
+)
+
+// Moment is a point in a node's handling of a request.
+type Moment int
+
+// The moments.
+const (
+	BeforeServing  Moment = iota // the request has arrived
+	BeforeReplying               // it has taken effect; the reply is never sent
+	AfterReplying                // the reply is on its way
+)
+
+type trap struct {
+	node   int
+	moment Moment
+}
+
+// At calls spring once, at the given moment of the next request to a node. The
+// run must be traced.
+func (w *World) At(index int, moment Moment, spring func()) {
+	w.tracer.traps.Store(trap{index, moment}, spring)
+}
+
+// exchange follows one request and its reply.
+type exchange struct {
+	tracer  *tracer
+	link    network.Link
+	client  string
+	lane    string
+	purpose string
+	message int // the request's index in the history
+	answer  string
+}
+
+// Requested implements network.Tracer.
+func (t *tracer) Requested(trip network.Trip, command []string) network.Exchange {
+	w := t.world
+	w.mu.Lock()
+	client := w.clients[trip.Client]
+	w.mu.Unlock()
+	if client == nil {
+		return nil // the operator
+	}
+	x := &exchange{tracer: t, link: trip.Link, client: client.name, lane: t.laneOf(w.route(trip.Link)), purpose: client.purpose()}
+	label := x.purpose
+	if name := strings.ToUpper(command[0]); !strings.HasPrefix(name, "EVAL") {
+		label = name
+	}
+	if !client.Crashed() {
+		x.message = x.record(trip, x.client, x.lane, label)
+	} else {
+		x.message = -1
+	}
+	return x
+}
+
+func (x *exchange) record(trip network.Trip, from, to, label string) (index int) {
+	r := x.tracer.world.record
+	message := history.Message{From: from, To: to, Sent: r.since(trip.Sent), Arrived: r.since(trip.Due), Lost: trip.Lost, Label: label}
+	r.add(func(h *history.History) {
+		index = len(h.Messages)
+		h.Messages = append(h.Messages, message)
+	})
+	return index
+}
+
+func (x *exchange) spring(moment Moment) bool {
+	spring, set := x.tracer.traps.LoadAndDelete(trap{x.link.Node, moment})
+	if set {
+		spring.(func())()
+	}
+	return set
+}
+
+func (x *exchange) Arriving(node.Server) {
+	x.tracer.look(x.lane, "")
+	x.spring(BeforeServing)
+}
+
+func (x *exchange) Served(reply []byte) bool {
+	change, keys := x.tracer.look(x.lane, x.client)
+	x.answer = "done"
+	switch {
+	case bytes.HasPrefix(reply, []byte("-NOSCRIPT")):
+		x.answer = "no script"
+	case reply[0] == '-':
+		x.answer = "error"
+	case change == deleted:
+		x.answer = "deleted"
+		x.relabel(unlocking)
+	case change == extended:
+		x.answer = "renewed"
+	case change == stored:
+		x.answer = "granted"
+	case x.purpose == locking && len(keys) == 1 && !slices.Contains(keys[0].Owners, x.client):
+		x.answer = "refused"
+		x.tracer.refused(x.lane, x.client, keys[0])
+	}
+	return !x.spring(BeforeReplying)
+}
+
+// relabel corrects the label of a request whose effect shows what it was.
+func (x *exchange) relabel(label string) {
+	x.tracer.world.record.add(func(h *history.History) {
+		if x.message >= 0 && h.Messages[x.message].Label == x.purpose {
+			h.Messages[x.message].Label = label
+		}
+	})
+}
+
+func (x *exchange) Answered(trip network.Trip) {
+	x.record(trip, x.lane, x.client, x.answer)
+	x.spring(AfterReplying)
+}
+
+// Seconds writes a duration for a story: "3 s", "0.25 s".
+func Seconds(d time.Duration) string {
+	return strconv.FormatFloat(d.Round(time.Millisecond).Seconds(), 'f', -1, 64) + " s"
+}
