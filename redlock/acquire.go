@@ -52,7 +52,7 @@ func (l *Locker) Do(ctx context.Context, name string, fn func(context.Context) e
 		return err
 	}
 	defer func() { err = withLoss(err, lock.Unlock(ctx)) }()
-	return fn(lock.contextUnder(ctx))
+	return fn(lock.context(true))
 }
 
 // acquire takes names, which are sorted and distinct.

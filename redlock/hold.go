@@ -148,7 +148,7 @@ func (h *hold) stop(cause error) {
 	h.mu.Unlock()
 
 	for _, lock := range handles {
-		lock.end(cause)
+		_ = lock.end(cause)
 	}
 	h.locker.unregister(h)
 }

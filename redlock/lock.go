@@ -47,16 +47,16 @@ func (l *Lock) Names() []string {
 // Context returns a context that ends when the lock is unlocked, or shortly
 // before its validity does; in that case [context.Cause] matches [ErrLost]. It
 // has the values, but not the deadline, of the context that took the lock.
-func (l *Lock) Context() context.Context { return l.contextUnder(nil) }
+func (l *Lock) Context() context.Context { return l.context(false) }
 
-// contextUnder makes the context on first use. It also ends with parent, if
-// there is one.
-func (l *Lock) contextUnder(parent context.Context) context.Context {
+// context makes the context on first use.
+func (l *Lock) context(endsWithCaller bool) context.Context {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.ctx == nil {
-		if parent == nil {
-			parent = context.WithoutCancel(l.values)
+		parent := l.values
+		if !endsWithCaller {
+			parent = context.WithoutCancel(parent)
 		}
 		l.ctx, l.cancel = context.WithCancelCause(context.WithValue(parent, enclosingKey{}, l))
 		if l.cause != nil {
@@ -87,7 +87,7 @@ func (l *Lock) Held() bool { return l.check() == nil }
 func (l *Lock) check() error {
 	for _, h := range l.holds {
 		if cause := h.check(); cause != nil {
-			l.end(cause)
+			_ = l.end(cause)
 			break
 		}
 	}

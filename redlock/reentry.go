@@ -45,7 +45,7 @@ func (l *Lock) joinEnclosing(ctx context.Context, name string, t *terms) (joined
 		return false, nil // it is a fresh try after a loss
 	case !outer.Held():
 		return false, outer.usable()
-	case outer.kind == KindShared && l.kind == KindExclusive:
+	case !t.reentrant && outer.kind == KindShared && l.kind == KindExclusive:
 		return false, errUpgrade(name)
 	case !t.reentrant:
 		return false, fmt.Errorf("%w: %q is held by the caller's own context, so waiting would never end; pass Reentrant() to join that hold", ErrHeld, name)
