@@ -3,6 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+
+	"github.com/quorumlock/quorumlock/cmd/redlock/internal/job"
+	"github.com/quorumlock/quorumlock/redlock"
 )
 
 // Exit statuses, numbered as in sysexits.h.
@@ -42,5 +45,19 @@ func exitStatus(err error) int {
 	if explicit, ok := errors.AsType[*statusError](err); ok {
 		return explicit.status
 	}
-	return exitFailure
+	if notStarted, ok := errors.AsType[*job.StartError](err); ok {
+		return notStarted.Status()
+	}
+	switch {
+	case errors.Is(err, redlock.ErrInvalid):
+		return exitUsage
+	case errors.Is(err, redlock.ErrLost):
+		return exitLost
+	case errors.Is(err, redlock.ErrHeld):
+		return exitHeld
+	case errors.Is(err, redlock.ErrNoQuorum):
+		return exitNoQuorum
+	default:
+		return exitFailure
+	}
 }

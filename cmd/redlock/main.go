@@ -50,6 +50,7 @@ func newRootCommand() *cobra.Command {
 
 	root.AddCommand(
 		// Subcommands that work on your nodes.
+		newRunCommand(), newStatusCommand(), newUnlockCommand(), newDoctorCommand(), newInitCommand(), newDevCommand(),
 
 		// Subcommands that simulate.
 		newSimulateCommand(),

@@ -9,6 +9,8 @@ import (
 	"text/tabwriter"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/spf13/cobra"
 )
 
 // printable escapes whatever a terminal would act on rather than show. Names, labels and errors come from the nodes,
@@ -50,6 +52,10 @@ func printRows(to io.Writer, rows [][]string) {
 		fmt.Fprintln(columns, strings.Join(cells, "\t"))
 	}
 	columns.Flush()
+}
+
+func addJSONFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("json", false, "print JSON")
 }
 
 // printJSON also escapes the control characters that encoding/json lets through.

@@ -1,0 +1,160 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/quorumlock/quorumlock/quorum"
+	"github.com/quorumlock/quorumlock/redlock"
+)
+
+func newDoctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Tell which nodes may vote, and how to mend the others",
+		Long: `Doctor checks each node: reachability, latency, version, ACLs, eviction, the wait after a restart,
+its clock, and whether it is a replica or the same server as another. It ends with how many
+more nodes may fail, and exits with 69 if there is no quorum.`,
+		Example: `  redlock doctor --nodes a:6379,b:6379,c:6379
+  redlock doctor --json | jq -e '.spare >= 1'`,
+		Args:              noArguments,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	asJSON := addJSONFlag(cmd)
+	nodes := addNodeFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		locker, err := nodes.dial()
+		if err != nil {
+			return err
+		}
+		defer locker.Close()
+		report := newHealthReport(locker.Diagnose(cmd.Context()), nodes.maxTTL)
+		if err := report.print(cmd.OutOrStdout(), *asJSON); err != nil || report.Quorum {
+			return err
+		}
+		return withStatus(exitNoQuorum, nil)
+	}
+	return cmd
+}
+
+// noArguments points out the usual reason for a stray argument.
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no arguments; give the nodes as --nodes a:6379,b:6379, in quotes if there are spaces", cmd.Name())
+	}
+	return nil
+}
+
+// healthReport is the node set as doctor and init show it. Its JSON form is documented in docs/cli.md.
+type healthReport struct {
+	Nodes    []nodeReport `json:"nodes"`
+	Warnings []string     `json:"warnings"`
+	Voting   int          `json:"voting"`
+	Majority int          `json:"majority"`
+	Spare    int          `json:"spare"`
+	Quorum   bool         `json:"quorum"`
+}
+
+type nodeReport struct {
+	Node          string            `json:"node"`
+	State         redlock.NodeState `json:"state"`
+	Problem       string            `json:"problem,omitempty"`
+	Version       string            `json:"version,omitempty"`
+	LatencyMS     float64           `json:"latency_ms"`
+	ClockOffsetMS float64           `json:"clock_offset_ms"`
+	WaitLeftMS    float64           `json:"wait_left_ms"`
+	Wakeups       bool              `json:"wakeups"`
+
+	cells []string
+}
+
+func newHealthReport(nodes []redlock.NodeHealth, maxTTL time.Duration) healthReport {
+	report := healthReport{Majority: quorum.Majority(len(nodes)), Warnings: warnings(nodes, maxTTL)}
+	for _, n := range nodes {
+		cells := []string{n.Node, string(n.State), "", "", ""}
+		if n.Version != "" {
+			cells = append(cells[:2], n.Version, rounded(n.Latency), fmt.Sprintf("%+dms", n.ClockOffset.Milliseconds()))
+		}
+		report.Nodes = append(report.Nodes, nodeReport{
+			Node: n.Node, State: n.State, Problem: errorText(n.Err), Version: n.Version, Wakeups: n.Wakeups,
+			LatencyMS: milliseconds(n.Latency), ClockOffsetMS: milliseconds(n.ClockOffset), WaitLeftMS: milliseconds(n.WaitLeft),
+			cells: cells,
+		})
+		if n.State == redlock.NodeReady {
+			report.Voting++
+		}
+	}
+	report.Quorum = report.Voting >= report.Majority
+	report.Spare = report.Voting - report.Majority
+	return report
+}
+
+// warnings lists what is amiss although it costs no vote.
+func warnings(nodes []redlock.NodeHealth, maxTTL time.Duration) []string {
+	found := []string{}
+	var offsets []time.Duration
+	for _, n := range nodes {
+		if n.State != redlock.NodeReady && n.State != redlock.NodeWaiting {
+			continue
+		}
+		offsets = append(offsets, n.ClockOffset)
+		if !n.Wakeups {
+			found = append(found, fmt.Sprintf("%s denies pub/sub, so waiters poll and get a lock later; "+
+				"allow PUBLISH, SUBSCRIBE and the channels under the prefix", n.Node))
+		}
+	}
+	if len(offsets) > 0 {
+		if spread := slices.Max(offsets) - slices.Min(offsets); spread > maxTTL/2 {
+			found = append(found, fmt.Sprintf("the nodes' clocks are %s apart; beyond the max TTL of %s, "+
+				"fencing tokens can go back after a node loses its data; run NTP on the nodes", rounded(spread), maxTTL))
+		}
+	}
+	if len(nodes)%2 == 0 {
+		found = append(found, fmt.Sprintf("%d nodes survive no more failures than %d; use an odd number", len(nodes), len(nodes)-1))
+	}
+	return found
+}
+
+func (r healthReport) print(out io.Writer, asJSON bool) error {
+	if asJSON {
+		return printJSON(out, r)
+	}
+	rows := [][]string{{"NODE", "STATE", "VERSION", "LATENCY", "CLOCK OFFSET"}}
+	var remarks []string
+	for _, node := range r.Nodes {
+		rows = append(rows, node.cells)
+		if node.Problem != "" {
+			remarks = append(remarks, node.Node+": "+node.Problem)
+		}
+	}
+	for _, warning := range r.Warnings {
+		remarks = append(remarks, "Warning: "+warning)
+	}
+
+	printRows(out, rows)
+	if len(remarks) > 0 {
+		fmt.Fprintln(out)
+	}
+	for _, remark := range remarks {
+		fmt.Fprintln(out, printable(remark))
+	}
+	_, err := fmt.Fprintf(out, "\n%d of %d nodes can vote and a lock needs %d. %s\n", r.Voting, len(r.Nodes), r.Majority, r.verdict())
+	return err
+}
+
+func (r healthReport) verdict() string {
+	switch {
+	case !r.Quorum:
+		return "There is no quorum."
+	case r.Spare == 0:
+		return "The set can take no more failures."
+	case r.Spare == 1:
+		return "The set can take 1 more failure."
+	default:
+		return fmt.Sprintf("The set can take %d more failures.", r.Spare)
+	}
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/quorumlock/quorumlock/redlock"
+)
+
+type lockState string
+
+const (
+	lockHeld lockState = "held"
+	lockFree lockState = "free"
+	// lockPartial has holders on some nodes, but none on a majority of them as far as they answer.
+	lockPartial lockState = "partial"
+	lockUnknown lockState = "unknown"
+)
+
+// lockReport is a lock as status and unlock show it. Its JSON form is documented in docs/cli.md.
+type lockReport struct {
+	Name    string         `json:"name"`
+	State   lockState      `json:"state"`
+	Holders []holderReport `json:"holders"`
+	Waiters int            `json:"waiters"`
+	Nodes   []viewReport   `json:"nodes"`
+}
+
+type viewReport struct {
+	Node    string         `json:"node"`
+	Holders []holderReport `json:"holders"`
+	Waiters int            `json:"waiters"`
+	Error   string         `json:"error,omitempty"`
+}
+
+type holderReport struct {
+	ID      string       `json:"id"`
+	Kind    redlock.Kind `json:"kind"`
+	Host    string       `json:"host,omitempty"`
+	PID     int          `json:"pid,omitempty"`
+	Label   string       `json:"label,omitempty"`
+	Permits int          `json:"permits,omitempty"`
+	// TimeLeftMS is null for a key that never expires.
+	TimeLeftMS *int64 `json:"time_left_ms"`
+}
+
+func newLockReport(status redlock.Status, majorityAnswered bool) lockReport {
+	report := lockReport{Name: status.Name, State: lockFree, Holders: newHolderReports(status.Holders), Waiters: status.Waiters}
+	for _, view := range status.Nodes {
+		report.Nodes = append(report.Nodes, viewReport{
+			Node: view.Node, Holders: newHolderReports(view.Holders), Waiters: view.Waiters, Error: errorText(view.Err),
+		})
+		if len(view.Holders) > 0 {
+			report.State = lockPartial
+		}
+	}
+	switch {
+	case !majorityAnswered:
+		report.State = lockUnknown
+	case len(status.Holders) > 0:
+		report.State = lockHeld
+	}
+	return report
+}
+
+func newHolderReports(holders []redlock.Holder) []holderReport {
+	reports := make([]holderReport, len(holders))
+	for i, h := range holders {
+		reports[i] = holderReport{ID: h.ID, Kind: h.Kind, Host: h.Host, PID: h.PID, Label: h.Label, Permits: h.Permits}
+		if h.TimeLeft >= 0 {
+			reports[i].TimeLeftMS = new(h.TimeLeft.Milliseconds())
+		}
+	}
+	return reports
+}
+
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+var holderColumns = []string{"HOLDER", "KIND", "TIME LEFT", "LABEL"}
+
+func (h holderReport) cells() []string {
+	kind := string(h.Kind)
+	if h.Permits > 0 {
+		kind = fmt.Sprintf("1 of %d permits", h.Permits)
+	}
+	return []string{h.who(), kind, h.timeLeft(), h.Label}
+}
+
+func (h holderReport) who() string {
+	if h.Kind == redlock.KindForeign {
+		return "another client"
+	}
+	return fmt.Sprintf("pid %d on %s", h.PID, h.Host)
+}
+
+func (h holderReport) timeLeft() string {
+	if h.TimeLeftMS == nil {
+		return "unlimited time"
+	}
+	return rounded(time.Duration(*h.TimeLeftMS) * time.Millisecond)
+}

@@ -1,0 +1,199 @@
+package main
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/quorumlock/quorumlock/redlock"
+)
+
+// maxFileBytes bounds a password or PEM file. A bundle of all public CAs is a quarter of it.
+const maxFileBytes = 1 << 20
+
+// nodeFlags are the flags that say how to reach the nodes. Each falls back on an environment variable.
+type nodeFlags struct {
+	set *pflag.FlagSet
+
+	lists                  []string
+	prefix                 string
+	maxTTL, timeout        time.Duration
+	user, passwordFile     string
+	tlsCA, tlsCert, tlsKey string
+}
+
+// addNodeFlags gives cmd the node flags.
+func addNodeFlags(cmd *cobra.Command) *nodeFlags {
+	f := &nodeFlags{set: pflag.NewFlagSet("nodes", pflag.ContinueOnError), maxTTL: 30 * time.Second, timeout: 500 * time.Millisecond}
+	f.set.StringArrayVar(&f.lists, "nodes", nil, "`list` of host:port or redis[s]:// URLs, separated by commas or spaces")
+	f.set.StringVar(&f.prefix, "prefix", "", "`text` put before every key")
+	f.set.Var((*duration)(&f.maxTTL), "max-ttl", "longest TTL that any client of these nodes uses; must be the same on all")
+	f.set.Var((*duration)(&f.timeout), "node-timeout", "how long a node may take to answer")
+	f.set.StringVar(&f.user, "user", "", "ACL user `name`, for nodes whose URL has none")
+	f.set.StringVar(&f.passwordFile, "password-file", "", "`file` that holds the password, in place of $REDLOCK_PASSWORD")
+	f.set.StringVar(&f.tlsCA, "tls-ca", "", "PEM `file` of the CAs to trust for rediss:// nodes")
+	f.set.StringVar(&f.tlsCert, "tls-cert", "", "PEM `file` of the client certificate")
+	f.set.StringVar(&f.tlsKey, "tls-key", "", "PEM `file` of its key, unless that is in the same file")
+	f.set.VisitAll(func(flag *pflag.Flag) { flag.Usage += " [$" + variableFor(flag) + "]" })
+	cmd.Flags().SortFlags, f.set.SortFlags = false, false
+	cmd.Flags().AddFlagSet(f.set)
+	return f
+}
+
+func variableFor(flag *pflag.Flag) string {
+	return "REDLOCK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+}
+
+// dial connects to the nodes. The extra options override those from the flags.
+func (f *nodeFlags) dial(extra ...redlock.Option) (*redlock.Locker, error) {
+	urls, options, err := f.resolve()
+	if err != nil {
+		return nil, err
+	}
+	if len(urls) == 0 {
+		return nil, usageErrorf("no nodes: pass --nodes or set REDLOCK_NODES, as in a:6379,b:6379,c:6379 " +
+			"('redlock dev' serves some to try things on)")
+	}
+	return redlock.Dial(urls, append(options, extra...)...)
+}
+
+// resolve returns the arguments for redlock.Dial. The list is empty if the user gave no nodes.
+func (f *nodeFlags) resolve() (urls []string, options []redlock.Option, err error) {
+	if err := f.readEnvironment(); err != nil {
+		return nil, nil, withStatus(exitUsage, err)
+	}
+	urls = redlock.SplitNodes(strings.Join(f.lists, ","))
+	options = []redlock.Option{
+		redlock.WithPrefix(f.prefix), redlock.WithMaxTTL(f.maxTTL), redlock.WithNodeTimeout(f.timeout),
+		redlock.WithLogger(slog.New(slog.DiscardHandler)),
+	}
+
+	password, err := f.password()
+	if err != nil {
+		return nil, nil, withStatus(exitUsage, err)
+	}
+	if password != "" {
+		options = append(options, redlock.WithCredentials(f.user, password))
+	}
+
+	if f.tlsCA+f.tlsCert+f.tlsKey != "" {
+		config, err := f.tlsConfig(urls)
+		if err != nil {
+			return nil, nil, withStatus(exitUsage, err)
+		}
+		options = append(options, redlock.WithTLS(config))
+	}
+	return urls, options, nil
+}
+
+// readEnvironment is not done through the flags' defaults, since help would print those, passwords in URLs included.
+func (f *nodeFlags) readEnvironment() (err error) {
+	f.set.VisitAll(func(flag *pflag.Flag) {
+		value := strings.TrimSpace(os.Getenv(variableFor(flag)))
+		if flag.Changed || value == "" {
+			return
+		}
+		flag.Changed = true
+		if setErr := flag.Value.Set(value); setErr != nil {
+			err = fmt.Errorf("%s=%q: %w", variableFor(flag), value, setErr)
+		}
+	})
+	return err
+}
+
+func (f *nodeFlags) password() (string, error) {
+	if f.passwordFile == "" {
+		password := os.Getenv("REDLOCK_PASSWORD")
+		if password == "" && f.user != "" {
+			return "", errors.New("--user needs a password: set REDLOCK_PASSWORD or pass --password-file")
+		}
+		return password, nil
+	}
+	text, err := readText("--password-file", f.passwordFile)
+	if err != nil {
+		return "", err
+	}
+	password := strings.TrimSpace(string(text))
+	if password == "" || strings.ContainsAny(password, "\r\n") {
+		return "", fmt.Errorf("--password-file: %s must hold one line, the password", f.passwordFile)
+	}
+	return password, nil
+}
+
+func (f *nodeFlags) tlsConfig(urls []string) (*tls.Config, error) {
+	// Going on would send in the clear what the user believes to be encrypted.
+	usesTLS := func(url string) bool {
+		return strings.HasPrefix(strings.ToLower(url), "rediss") && strings.Contains(url, "://")
+	}
+	if len(urls) > 0 && !slices.ContainsFunc(urls, usesTLS) {
+		return nil, errors.New("TLS files are given but no node uses TLS: write the nodes as rediss://host:port")
+	}
+
+	config := &tls.Config{}
+	if f.tlsCA != "" {
+		authorities, err := readText("--tls-ca", f.tlsCA)
+		if err != nil {
+			return nil, err
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, fmt.Errorf("--tls-ca: %s holds no PEM certificate", f.tlsCA)
+		}
+	}
+	if f.tlsCert+f.tlsKey != "" {
+		pair, err := f.clientCertificate()
+		if err != nil {
+			return nil, err
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}
+
+func (f *nodeFlags) clientCertificate() (pair tls.Certificate, err error) {
+	if f.tlsCert == "" {
+		return pair, errors.New("--tls-key needs --tls-cert")
+	}
+	certificate, err := readText("--tls-cert", f.tlsCert)
+	if err != nil {
+		return pair, err
+	}
+	key, err := readText("--tls-key", cmp.Or(f.tlsKey, f.tlsCert))
+	if err != nil {
+		return pair, err
+	}
+	if pair, err = tls.X509KeyPair(certificate, key); err != nil {
+		return pair, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+	}
+	return pair, nil
+}
+
+// readText reads the file that a flag names. One with a byte order mark is converted to plain UTF-8.
+func readText(flag, path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	if len(text) > maxFileBytes {
+		return nil, fmt.Errorf("%s: %s is larger than 1 MiB", flag, path)
+	}
+	return text, nil
+}
