@@ -157,7 +157,9 @@ func (c *conn) Close() error {
 func (c *conn) SetReadDeadline(t time.Time) error {
 	c.network.mu.Lock()
 	defer c.network.mu.Unlock()
-	c.deadline = t
+	if c.deadline = t; !t.IsZero() {
+		c.deadline = t.Add(c.link.stagger())
+	}
 	return nil
 }
 

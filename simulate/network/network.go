@@ -4,7 +4,7 @@
 // A connection behaves like TCP: its messages keep their order, and once one is
 // lost, so are all that follow it in that direction. Nothing here draws from a
 // shared random source. A message's fate depends on the seed, its link and the
-// instant at which it is sent, so the order in which goroutines run cannot
+// time at which it is sent, so the order in which goroutines run cannot
 // change it.
 package network
 
@@ -23,6 +23,9 @@ import (
 type Link struct {
 	Client, Node int
 }
+
+// stagger keeps messages that set out together from arriving, or timing out, together.
+func (l Link) stagger() time.Duration { return time.Duration(10*l.Node+l.Client) * time.Microsecond / 2 }
 
 // Config describes a network.
 type Config struct {

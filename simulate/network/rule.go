@@ -41,12 +41,15 @@ type fate struct {
 	delay, repeat time.Duration
 }
 
+// weather is how long a link keeps its latency and its luck. If that changed
+// with every nanosecond, the least disturbance would change the whole run.
+const weather = 16 * time.Millisecond
+
 func (n *Network) fate(link Link, direction Direction, command string, now time.Time) fate {
-	dice := rand.NewPCG(n.config.Seed+uint64(link.Client)<<40+uint64(link.Node)<<48+uint64(direction)<<56, uint64(now.UnixNano()))
+	dice := rand.NewPCG(n.config.Seed+uint64(link.Client)<<40+uint64(link.Node)<<48+uint64(direction)<<56, uint64(now.UnixNano()/int64(weather)))
 	roll := func() float64 { return float64(dice.Uint64()>>11) / (1 << 53) }
 
-	// The nanoseconds keep messages that set out together from arriving together.
-	f := fate{delay: n.config.Latency + time.Duration(link.Node*100+link.Client)}
+	f := fate{delay: n.config.Latency + link.stagger()}
 	f.delay += time.Duration(roll() * float64(n.config.Jitter))
 	for _, rule := range n.rules {
 		if rule.covers(link, direction, command) && roll() >= rule.Spare {

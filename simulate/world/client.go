@@ -49,7 +49,7 @@ func (w *World) Client(index int) *Client {
 		return c
 	}
 	c := &Client{world: w, index: index, name: ClientName(index), skew: skewAt(w.config.ClientSkews, index)}
-	c.clock = c.skew.Apply(w.clock)
+	c.clock = &untiedClock{Clock: c.skew.Apply(w.clock)}
 	c.ctx, c.crash = context.WithCancel(w.ctx)
 	if w.config.Lock == simulate.SingleNode {
 		c.connect()
