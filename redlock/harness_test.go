@@ -3,6 +3,7 @@ package redlock_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"log/slog"
 	"slices"
 	"strings"
@@ -31,6 +32,9 @@ const (
 
 func TestMain(m *testing.M) {
 	logging.Disable()
+	// Most tests wait far more than they compute, so a small machine can run more
+	// of them at once than it has cores. A -parallel flag still wins.
+	_ = flag.Set("test.parallel", "6")
 	goleak.VerifyTestMain(m,
 		// After failed dials go-redis probes once a second, and sees Close that late.
 		goleak.IgnoreAnyFunction("github.com/redis/go-redis/v9/internal/pool.(*ConnPool).tryDial"))
@@ -63,9 +67,7 @@ func embeddedFleet(t *testing.T, count int) *fleet {
 	f := &fleet{t: t, embedded: redlocktest.Run(t, count)}
 	f.addrs = f.embedded.Addrs()
 	for _, addr := range f.addrs {
-		client := redis.NewClient(&redis.Options{Addr: addr})
-		t.Cleanup(func() { _ = client.Close() })
-		f.clients = append(f.clients, client)
+		f.clients = append(f.clients, closing(t, redis.NewClient(&redis.Options{Addr: addr})))
 	}
 	return f
 }
@@ -156,6 +158,21 @@ func dial(t *testing.T, urls []string, opts ...redlock.Option) *redlock.Locker {
 	must(t, err)
 	t.Cleanup(func() { _ = locker.Close() })
 	return locker
+}
+
+// borrow is dial for New.
+func borrow(t *testing.T, clients []redis.UniversalClient, opts ...redlock.Option) *redlock.Locker {
+	t.Helper()
+	locker, err := redlock.New(clients, silently(opts)...)
+	must(t, err)
+	t.Cleanup(func() { _ = locker.Close() })
+	return locker
+}
+
+// closing closes a client when the test ends.
+func closing[C redis.UniversalClient](t *testing.T, client C) C {
+	t.Cleanup(func() { _ = client.Close() })
+	return client
 }
 
 func silently(opts []redlock.Option) []redlock.Option {
