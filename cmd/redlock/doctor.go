@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -80,7 +81,7 @@ func newHealthReport(nodes []redlock.NodeHealth, maxTTL time.Duration) healthRep
 			cells = append(cells[:2], n.Version, rounded(n.Latency), fmt.Sprintf("%+dms", n.ClockOffset.Milliseconds()))
 		}
 		report.Nodes = append(report.Nodes, nodeReport{
-			Node: n.Node, State: n.State, Problem: errorText(n.Err), Version: n.Version, Wakeups: n.Wakeups,
+			Node: n.Node, State: n.State, Problem: problemOf(n), Version: n.Version, Wakeups: n.Wakeups,
 			LatencyMS: milliseconds(n.Latency), ClockOffsetMS: milliseconds(n.ClockOffset), WaitLeftMS: milliseconds(n.WaitLeft),
 			cells: cells,
 		})
@@ -93,19 +94,26 @@ func newHealthReport(nodes []redlock.NodeHealth, maxTTL time.Duration) healthRep
 	return report
 }
 
-// warnings lists what is amiss although it costs no vote.
+// warnings lists what concerns the whole set, or is amiss although it costs no vote.
 func warnings(nodes []redlock.NodeHealth, maxTTL time.Duration) []string {
 	found := []string{}
+	if !slices.ContainsFunc(nodes, func(n redlock.NodeHealth) bool { return n.State != redlock.NodeWaiting }) {
+		found = append(found, "all nodes are waiting; if they are new, and only then, 'redlock init' lets them vote at once")
+	}
 	var offsets []time.Duration
+	var deaf []string
 	for _, n := range nodes {
 		if n.State != redlock.NodeReady && n.State != redlock.NodeWaiting {
 			continue
 		}
 		offsets = append(offsets, n.ClockOffset)
 		if !n.Wakeups {
-			found = append(found, fmt.Sprintf("%s denies pub/sub, so waiters poll and get a lock later; "+
-				"allow PUBLISH, SUBSCRIBE and the channels under the prefix", n.Node))
+			deaf = append(deaf, n.Node)
 		}
+	}
+	if len(deaf) > 0 {
+		found = append(found, fmt.Sprintf("pub/sub is denied on %s; without it waiters poll and get a lock later; "+
+			"allow PUBLISH, SUBSCRIBE and the channels under the prefix", strings.Join(deaf, ", ")))
 	}
 	if len(offsets) > 0 {
 		if spread := slices.Max(offsets) - slices.Min(offsets); spread > maxTTL/2 {

@@ -9,7 +9,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +23,9 @@ import (
 // maxFileBytes bounds a password or PEM file. A bundle of all public CAs is a quarter of it.
 const maxFileBytes = 1 << 20
 
+// defaultTTL is the default of both --ttl and --max-ttl, as in the library.
+const defaultTTL = 30 * time.Second
+
 // nodeFlags are the flags that say how to reach the nodes. Each falls back on an environment variable.
 type nodeFlags struct {
 	set *pflag.FlagSet
@@ -37,7 +39,7 @@ type nodeFlags struct {
 
 // addNodeFlags gives cmd the node flags.
 func addNodeFlags(cmd *cobra.Command) *nodeFlags {
-	f := &nodeFlags{set: pflag.NewFlagSet("nodes", pflag.ContinueOnError), maxTTL: 30 * time.Second, timeout: 500 * time.Millisecond}
+	f := &nodeFlags{set: pflag.NewFlagSet("nodes", pflag.ContinueOnError), maxTTL: defaultTTL, timeout: 500 * time.Millisecond}
 	f.set.StringArrayVar(&f.lists, "nodes", nil, "`list` of host:port or redis[s]:// URLs, separated by commas or spaces")
 	f.set.StringVar(&f.prefix, "prefix", "", "`text` put before every key")
 	f.set.Var((*duration)(&f.maxTTL), "max-ttl", "longest TTL that any client of these nodes uses; must be the same on all")
@@ -90,7 +92,7 @@ func (f *nodeFlags) resolve() (urls []string, options []redlock.Option, err erro
 	}
 
 	if f.tlsCA+f.tlsCert+f.tlsKey != "" {
-		config, err := f.tlsConfig(urls)
+		config, err := f.tlsConfig()
 		if err != nil {
 			return nil, nil, withStatus(exitUsage, err)
 		}
@@ -133,15 +135,7 @@ func (f *nodeFlags) password() (string, error) {
 	return password, nil
 }
 
-func (f *nodeFlags) tlsConfig(urls []string) (*tls.Config, error) {
-	// Going on would send in the clear what the user believes to be encrypted.
-	usesTLS := func(url string) bool {
-		return strings.HasPrefix(strings.ToLower(url), "rediss") && strings.Contains(url, "://")
-	}
-	if len(urls) > 0 && !slices.ContainsFunc(urls, usesTLS) {
-		return nil, errors.New("TLS files are given but no node uses TLS: write the nodes as rediss://host:port")
-	}
-
+func (f *nodeFlags) tlsConfig() (*tls.Config, error) {
 	config := &tls.Config{}
 	if f.tlsCA != "" {
 		authorities, err := readText("--tls-ca", f.tlsCA)

@@ -91,18 +91,15 @@ func nameThenCommand(cmd *cobra.Command, args []string) error {
 }
 
 func (f *runFlags) run(cmd *cobra.Command, name string, command []string) error {
-	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	// After a prompt failure, the log would only repeat the error.
+	log := &heldBack{to: cmd.ErrOrStderr()}
+	logger := slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	locker, err := f.nodes.dial(redlock.WithLogger(logger))
 	if err != nil {
 		return err
 	}
-	if !cmd.Flags().Changed("ttl") {
-		f.ttl = min(30*time.Second, f.nodes.maxTTL)
-	}
 	clock := clockwork.NewRealClock()
-	work, err := job.Prepare(job.Config{Args: command, TTL: f.ttl, Clock: clock, Lingering: func() {
-		f.note(cmd, "the command has exited; holding %q until the processes that it left behind end", name)
-	}})
+	work, err := f.prepare(cmd, clock, name, command)
 	if err != nil {
 		locker.Close()
 		return err
@@ -110,11 +107,15 @@ func (f *runFlags) run(cmd *cobra.Command, name string, command []string) error 
 	defer work.Close()
 	defer locker.Close() // waits for the release to reach every node that answers
 
-	notice := clock.AfterFunc(time.Second, func() { f.note(cmd, "waiting for %q; 'redlock status' shows why", name) })
+	notice := clock.AfterFunc(time.Second, func() {
+		log.release()
+		f.note(cmd, "waiting for %q; see 'redlock status' for holders, 'redlock doctor' for the nodes", name)
+	})
 	lock, err := locker.Lock(cmd.Context(), name, f.lockOptions(cmd)...)
 	notice.Stop()
 	switch {
 	case err == nil:
+		log.release()
 		return runHolding(cmd.Context(), lock, work)
 	case cmd.Context().Err() != nil:
 		return context.Cause(cmd.Context())
@@ -123,6 +124,23 @@ func (f *runFlags) run(cmd *cobra.Command, name string, command []string) error 
 	default:
 		return err
 	}
+}
+
+func (f *runFlags) prepare(cmd *cobra.Command, clock clockwork.Clock, name string, command []string) (*job.Job, error) {
+	if !cmd.Flags().Changed("ttl") {
+		f.ttl = min(defaultTTL, f.nodes.maxTTL)
+	}
+	const raise = "raise --max-ttl on every client of these nodes"
+	switch {
+	case f.ttl > f.nodes.maxTTL:
+		return nil, usageErrorf("--ttl %v is above --max-ttl %v. The lock is renewed, so a long job needs no long TTL; if you do, %s",
+			f.ttl, f.nodes.maxTTL, raise)
+	case f.minHold > f.nodes.maxTTL:
+		return nil, usageErrorf("--min-hold %v is above --max-ttl %v; shorten it, or %s", f.minHold, f.nodes.maxTTL, raise)
+	}
+	return job.Prepare(job.Config{Args: command, TTL: max(f.ttl, f.minHold), Clock: clock, Lingering: func() {
+		f.note(cmd, "the command has exited; holding %q until the processes that it left behind end", name)
+	}})
 }
 
 func (f *runFlags) note(cmd *cobra.Command, format, name string) {
@@ -178,6 +196,8 @@ func runHolding(ctx context.Context, lock *redlock.Lock, work *job.Job) error {
 		return withStatus(exitLost, fmt.Errorf("%w: %w", err, loss))
 	case err != nil:
 		return err
+	case errors.Is(releaseErr, redlock.ErrLost):
+		return fmt.Errorf("the command exited with status %d, but may not have run alone: %w", status, releaseErr)
 	case releaseErr != nil:
 		return withStatus(status, fmt.Errorf("the command has finished, but releasing the lock failed: %w", releaseErr))
 	default:

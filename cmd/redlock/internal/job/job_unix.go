@@ -36,6 +36,7 @@ type Job struct {
 }
 
 // Prepare finds the command and starts its guard, which then gets ready while the caller takes the lease.
+// From here on SIGINT and SIGTERM are caught, so a caller that waits has to watch for them.
 func Prepare(config Config) (*Job, error) {
 	path, err := find(config.Args[0])
 	if err != nil {
@@ -45,11 +46,16 @@ func Prepare(config Config) (*Job, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting the process that guards the command: %w", err)
 	}
-	return &Job{
+	j := &Job{
 		config: config, path: path, guard: guard, conn: conn,
 		send: sender[order](conn), reports: receive[report](conn),
 		terminal: openTerminal(), signals: make(chan os.Signal, 16),
-	}, nil
+	}
+	// A request to end that comes just too late to keep the job from starting is then passed on to it.
+	signal.Notify(j.signals, syscall.SIGINT, syscall.SIGTERM)
+	// A warning written to a closed pipe must not cost the job its lease. The guard has started, and inherits no more.
+	signal.Ignore(syscall.SIGPIPE)
+	return j, nil
 }
 
 func startGuard() (*exec.Cmd, *os.File, error) {

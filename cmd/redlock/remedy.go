@@ -1,0 +1,45 @@
+package main
+
+import (
+	"crypto/x509"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/quorumlock/quorumlock/redlock"
+)
+
+// problemOf tells why a node cannot vote. To the library's words it adds the remedies that depend on flags.
+func problemOf(node redlock.NodeHealth) string {
+	if node.State != redlock.NodeUnreachable {
+		return errorText(node.Err)
+	}
+	return node.Err.Error() + "; " + connectionRemedy(node.Err)
+}
+
+func connectionRemedy(err error) string {
+	failure, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		return "pass the CA's certificate with --tls-ca"
+	case errors.As(err, new(x509.HostnameError)):
+		return "list the node under a name in its certificate"
+	case errors.As(err, new(x509.CertificateInvalidError)):
+		return "renew the node's certificate, or check this host's clock"
+	case strings.Contains(err.Error(), "remote error: tls"): // crypto/tls does not export its alerts
+		return "pass a client certificate that the node trusts with --tls-cert and --tls-key"
+	case errors.As(err, new(*net.DNSError)):
+		return "check the host's name"
+	case failure != nil && failure.Op == "dial":
+		return "check that Redis runs there, and its bind address and firewall"
+	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
+		return "if that port speaks TLS, write the node as rediss:// and check the client certificate"
+	case os.IsTimeout(err):
+		return "check the node's load, and that redis:// or rediss:// fits the port; raise --node-timeout if it is far away"
+	default:
+		return "check that the address leads to a running Redis"
+	}
+}
