@@ -10,14 +10,14 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/jonboulle/clockwork"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/quorumlock/quorumlock/redlock"
+	"github.com/quorumlock/quorumlock/redlock/redlocktest/precise"
 	"github.com/quorumlock/quorumlock/simulate/load"
 )
 
-var clock = clockwork.NewRealClock()
+var clock = precise.Clock
 
 // method measures one library for about the given time.
 type method func(ctx context.Context, l library, on *servers, d time.Duration) (sample, error)

@@ -14,11 +14,8 @@ const (
 
 // Latency summarises a set of durations, to three significant digits.
 type Latency struct {
-	Count int           `json:"count"`
-	P50   time.Duration `json:"p50_ns"`
-	P99   time.Duration `json:"p99_ns"`
-	P999  time.Duration `json:"p999_ns"`
-	Max   time.Duration `json:"max_ns"`
+	Count               int
+	P50, P99, P999, Max time.Duration
 }
 
 // Recorder collects durations in constant memory. The zero value is ready, and

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/jonboulle/clockwork"
+
+	"github.com/quorumlock/quorumlock/redlock/redlocktest/precise"
 )
 
 const (
@@ -24,6 +26,7 @@ const (
 // Run plays the workload against lock, under names that no other run uses.
 // Every lock taken is unlocked before it returns, even if ctx ends. Failures of
 // the lock are in the Result; the error is for a bad workload or an ended ctx.
+// For real measurements pass precise.Clock, which keeps short holds short.
 func Run(ctx context.Context, clock clockwork.Clock, w Workload, lock Lock) (Result, error) {
 	if err := w.Validate(); err != nil {
 		return Result{}, err
@@ -72,17 +75,7 @@ type run struct {
 
 func (r *run) now() time.Duration { return r.clock.Since(r.start) }
 
-func (r *run) sleep(ctx context.Context, d time.Duration) {
-	if d <= 0 {
-		return
-	}
-	timer := r.clock.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.Chan():
-	case <-ctx.Done():
-	}
-}
+func (r *run) sleep(ctx context.Context, d time.Duration) { precise.Wait(ctx, r.clock, d) }
 
 // nextStart waits until a cycle is due, and returns the time from which its
 // latency counts.

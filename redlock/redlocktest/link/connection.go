@@ -6,6 +6,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/quorumlock/quorumlock/redlock/redlocktest/precise"
 )
 
 const (
@@ -101,10 +103,8 @@ func (c *connection) admit(way direction) (delay time.Duration, passes bool) {
 // deliver writes each chunk when it is due, and passes on the end of the stream.
 func (c *connection) deliver(ctx context.Context, inFlight <-chan chunk, to net.Conn) {
 	defer to.Close()
-	var alarm alarm
-	defer alarm.close()
 	for chunk := range inFlight {
-		alarm.wait(ctx, time.Until(chunk.due))
+		precise.Wait(ctx, precise.Clock, time.Until(chunk.due))
 		var stall <-chan struct{}
 		c.link.locked(func() { stall = c.link.faults.stall })
 		if stall != nil {
@@ -118,15 +118,5 @@ func (c *connection) deliver(ctx context.Context, inFlight <-chan chunk, to net.
 		}
 		// After a failed write the rest is still drained, so that receive can end.
 		_, _ = to.Write(chunk.data)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	if d <= 0 {
-		return
-	}
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
 	}
 }
