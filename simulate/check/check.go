@@ -18,7 +18,7 @@ const (
 	Permits    Rule = "permit count" // at most n holders of n permits
 	LostUpdate Rule = "lost update"  // every sale takes one off the stock
 	FenceOrder Rule = "fence order"  // a later holder has a larger token
-	Notice     Rule = "notice"       // the context ends before the lease
+	Notice     Rule = "notice"       // a holder is told in time that the lock is lost
 	Progress   Rule = "progress"     // after healing, a waiter gets the lock
 	Leftovers  Rule = "leftover key" // and in the end no key remains
 )
@@ -64,6 +64,9 @@ func Judge(h *history.History) Verdict {
 	for _, hold := range h.Holds {
 		if hold.Unwarned {
 			v.violate(Notice, hold.LeaseEnd, "%s's lease on %s ended before its context did", hold.Client, hold.Name)
+		}
+		if hold.Deadline != 0 && hold.LeaseEnd > hold.Deadline {
+			v.violate(Notice, hold.Deadline, "%s went on renewing the lock on %s after it was forced open", hold.Client, hold.Name)
 		}
 	}
 	for _, attempt := range h.Attempts {

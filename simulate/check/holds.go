@@ -40,12 +40,18 @@ func (v *Verdict) checkOverlaps(holds []history.Hold) {
 func (v *Verdict) overlap(rule Rule, holds []history.Hold) {
 	last := holds[len(holds)-1]
 	overlap := Overlap{Span: last.Span, Name: last.Name}
+	var who []string
 	for _, hold := range holds {
+		if slices.Contains(overlap.Clients, hold.Client) {
+			who = append(who, "another task of "+hold.Client+"'s")
+		} else {
+			who = append(who, hold.Client)
+		}
 		overlap.To = min(overlap.To, hold.To)
 		overlap.Clients = append(overlap.Clients, hold.Client)
 	}
 	v.Overlaps = append(v.Overlaps, overlap)
-	v.violate(rule, overlap.From, "%s held the lock on %s at the same time", strings.Join(overlap.Clients, " and "), last.Name)
+	v.violate(rule, overlap.From, "%s held the lock on %s at the same time", strings.Join(who, " and "), last.Name)
 }
 
 func conflict(a, b history.Hold) bool {

@@ -40,7 +40,12 @@ func (t *Totals) add(s Schedule, run simulate.Run) {
 // Search plays schedule(0) to schedule(runs-1) on every core, and calls played
 // after each. It stops at the first that breaks a rule, and returns nil if none
 // does. A schedule in which too little happened is an error, not a pass.
+//
+// While it shrinks or replays a schedule, it sets GOMAXPROCS to 1.
 func Search(ctx context.Context, runs int, schedule func(int) Schedule, played func()) (*Finding, Totals, error) {
+	if runs == 1 {
+		defer alone()()
+	}
 	var (
 		mu       sync.Mutex
 		totals   Totals

@@ -66,6 +66,14 @@ func (s Schedule) recover(w *world.World, won int) {
 		w.Sleep(w.TTL() / 7)
 	}
 	w.Wait()
+	if s.Lock != simulate.SingleNode {
+		// Forcing a lock open breaks exclusion, so it is tried only now, with no rival about.
+		hold := w.Client(0).Lock(world.Request{Names: []string{apples}, Wait: w.TTL()})
+		w.Sleep(w.TTL() / 7)
+		hold.ForceOpen(w.Client(1))
+		hold.Cling(w.TTL())
+		hold.Unlock()
+	}
 	w.Sleep(max(lastKeyGone-w.Now(), w.TTL()) + time.Second)
 	w.Sweep(0)
 }

@@ -3,6 +3,7 @@ package explore
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/quorumlock/quorumlock/simulate"
@@ -33,6 +34,7 @@ func (f *Finding) Comparison() simulate.Comparison {
 
 // investigate shrinks a schedule whose run broke a rule, and replays it.
 func investigate(ctx context.Context, s Schedule, run simulate.Run) (*Finding, error) {
+	defer alone()()
 	rule := run.Verdict.Violations[0].Rule
 	f := &Finding{Schedule: s, FaultsDrawn: len(s.Faults), Run: run}
 	f.Schedule = s.with(shrink(s.Faults, func(faults []TimedFault) bool {
@@ -58,6 +60,13 @@ func investigate(ctx context.Context, s Schedule, run simulate.Run) (*Finding, e
 	violations := f.Run.Verdict.Violations
 	f.Violation = violations[slices.IndexFunc(violations, func(v check.Violation) bool { return v.Rule == rule })]
 	return f, nil
+}
+
+// alone confines the whole process to one core until done is called. Goroutines
+// that wake in the same instant then run in one order, so that runs repeat.
+func alone() (done func()) {
+	before := runtime.GOMAXPROCS(1)
+	return func() { runtime.GOMAXPROCS(before) }
 }
 
 // shrink removes runs of items, ever shorter ones, for as long as what is left

@@ -9,7 +9,7 @@ import (
 // collection or a suspended virtual machine does.
 func Pause(client int) Fault {
 	name := world.ClientName(client)
-	return Fault{name + " is paused", func(w *world.World) func() {
+	return lasting(name+" was paused", func(w *world.World) func() {
 		resume := w.Network().Stall(client)
 		w.Tell(name, history.EventFault, "was paused")
 		end := w.Mark(name, "paused")
@@ -18,16 +18,15 @@ func Pause(client int) Fault {
 			end()
 			w.Tell(name, history.EventFault, "woke up")
 		}
-	}}
+	})
 }
 
 // CrashClient ends a client for good, whatever it holds or waits for.
 func CrashClient(client int) Fault {
 	name := world.ClientName(client)
-	return Fault{name + " crashes", func(w *world.World) func() {
+	return instant(name+" crashed", func(w *world.World) {
 		w.Client(client).Crash()
 		w.Tell(name, history.EventFault, "crashed")
 		w.Mark(name, "crashed")
-		return nil
-	}}
+	})
 }

@@ -4,27 +4,38 @@ package fault
 
 import (
 	"strings"
-	"sync"
 
 	"github.com/quorumlock/quorumlock/simulate/world"
 )
 
 // Fault is one thing that goes wrong. Nodes and clients are given by index.
 type Fault struct {
-	text   string
-	inject func(*world.World) (heal func())
+	text    string
+	inject  func(*world.World) (heal func())
+	instant bool
+}
+
+// lasting makes a fault that goes on until it is healed.
+func lasting(text string, inject func(*world.World) (heal func())) Fault {
+	return Fault{text: text, inject: inject}
+}
+
+// instant makes a fault that cannot be healed.
+func instant(text string, strike func(*world.World)) Fault {
+	return Fault{text: text, instant: true, inject: func(w *world.World) func() {
+		strike(w)
+		return func() {}
+	}}
 }
 
 // String says what the fault is, for a list of them.
 func (f Fault) String() string { return f.text }
 
+// Instant reports whether healing the fault does nothing.
+func (f Fault) Instant() bool { return f.instant }
+
 // Inject starts the fault, which lasts until heal is called or the run ends.
-func (f Fault) Inject(w *world.World) (heal func()) {
-	if heal = f.inject(w); heal == nil {
-		return func() {}
-	}
-	return sync.OnceFunc(heal)
-}
+func (f Fault) Inject(w *world.World) (heal func()) { return f.inject(w) }
 
 // nodeNames lists nodes as in a sentence: "A, B and C".
 func nodeNames(nodes []int) string {

@@ -11,31 +11,37 @@ import (
 
 // Cut loses every message between a client and some nodes.
 func Cut(client int, nodes []int) Fault {
-	return onLinks(client, nodes, network.Rule{Drop: true}, "cut off", "was cut off from "+nodeNames(nodes))
+	return onLinks(client, nodes, network.Rule{Drop: true}, "cut off",
+		"was cut off from "+nodeNames(nodes), "was no longer cut off from "+nodeNames(nodes))
 }
 
 // Lose loses a share of the messages in one direction, or in both.
 func Lose(client int, nodes []int, direction network.Direction, share float64) Fault {
+	what := traffic(direction, nodes)
 	return onLinks(client, nodes, network.Rule{Direction: direction, Drop: true, Spare: 1 - share}, "losses",
-		fmt.Sprintf("began to lose %.0f%% of %s", 100*share, traffic(direction, nodes)))
+		fmt.Sprintf("lost %.0f%% of %s", 100*share, what), "no longer lost "+what)
 }
 
 // Delay holds up the messages in one direction, or in both.
 func Delay(client int, nodes []int, direction network.Direction, by time.Duration) Fault {
-	return onLinks(client, nodes, network.Rule{Direction: direction, Delay: by}, "slow",
-		fmt.Sprintf("had %s held up by %s", traffic(direction, nodes), world.Seconds(by)))
+	return delay(client, nodes, network.Rule{Direction: direction, Delay: by}, traffic(direction, nodes))
 }
 
 // DelayWrites holds up every request but a plain GET.
 func DelayWrites(client int, nodes []int, by time.Duration) Fault {
-	return onLinks(client, nodes, network.Rule{Direction: network.Requests, Except: "GET", Delay: by}, "slow",
-		fmt.Sprintf("had writes to %s held up by %s", nodeNames(nodes), world.Seconds(by)))
+	return delay(client, nodes, network.Rule{Direction: network.Requests, Except: "GET", Delay: by}, "writes to "+nodeNames(nodes))
+}
+
+func delay(client int, nodes []int, rule network.Rule, what string) Fault {
+	return onLinks(client, nodes, rule, "slow",
+		"had "+what+" held up by "+world.Seconds(rule.Delay), "no longer had "+what+" held up")
 }
 
 // Repeat delivers each request a second time, later.
 func Repeat(client int, nodes []int, after time.Duration) Fault {
+	what := traffic(network.Requests, nodes)
 	return onLinks(client, nodes, network.Rule{Direction: network.Requests, Repeat: after}, "repeats",
-		fmt.Sprintf("had %s repeated %s later", traffic(network.Requests, nodes), world.Seconds(after)))
+		"had "+what+" repeated "+world.Seconds(after)+" later", "no longer had "+what+" repeated")
 }
 
 func traffic(direction network.Direction, nodes []int) string {
@@ -45,12 +51,12 @@ func traffic(direction network.Direction, nodes []int) string {
 }
 
 // onLinks does nothing if there are no nodes, as in the minority of one.
-func onLinks(client int, nodes []int, rule network.Rule, label, text string) Fault {
+func onLinks(client int, nodes []int, rule network.Rule, label, text, over string) Fault {
 	name := world.ClientName(client)
 	rule.Clients, rule.Nodes = []int{client}, nodes
-	return Fault{name + " " + text, func(w *world.World) func() {
+	return lasting(name+" "+text, func(w *world.World) func() {
 		if len(nodes) == 0 {
-			return nil
+			return func() {}
 		}
 		lift := w.Network().Impose(rule)
 		w.Tell(name, history.EventFault, "%s", text)
@@ -58,7 +64,7 @@ func onLinks(client int, nodes []int, rule network.Rule, label, text string) Fau
 		return func() {
 			lift()
 			end()
-			w.Tell(name, history.EventFault, "was rid of that fault on the way to %s", nodeNames(nodes))
+			w.Tell(name, history.EventFault, "%s", over)
 		}
-	}}
+	})
 }

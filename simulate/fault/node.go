@@ -12,7 +12,7 @@ import (
 
 // Crash kills a master. Healing restarts it with no data.
 func Crash(index int) Fault {
-	return outage(index, "crashes and restarts empty", func(w *world.World) string {
+	return outage(index, "was down, and restarted empty", func(w *world.World) string {
 		w.Check(w.Server(index).Restart())
 		return "came back with no data"
 	})
@@ -21,7 +21,7 @@ func Crash(index int) Fault {
 // Rollback kills an embedded master. Healing restarts it from a snapshot of the given age.
 func Rollback(index int, age time.Duration) Fault {
 	snapshot := "a snapshot " + world.Seconds(age) + " old"
-	return outage(index, "crashes and restarts from "+snapshot, func(w *world.World) string {
+	return outage(index, "was down, and restarted from "+snapshot, func(w *world.World) string {
 		if server, ok := embedded(w, index); ok {
 			w.Check(server.Restore(age))
 		}
@@ -31,7 +31,7 @@ func Rollback(index int, age time.Duration) Fault {
 
 // Failover kills a master. Healing promotes the given replica in its place.
 func Failover(index, replica int) Fault {
-	return outage(index, "dies and a replica takes over", func(w *world.World) string {
+	return outage(index, "was down, and a replica took over", func(w *world.World) string {
 		old := w.Server(index)
 		w.Check(old.Kill()) // another fault may have brought it back
 		promoted, err := old.Promote(replica)
@@ -46,7 +46,7 @@ func Failover(index, replica int) Fault {
 // outage kills a master, and heals by calling back, which says what it did.
 func outage(index int, text string, back func(*world.World) string) Fault {
 	name := world.NodeName(index)
-	return Fault{name + " " + text, func(w *world.World) func() {
+	return lasting(name+" "+text, func(w *world.World) func() {
 		w.Check(w.Server(index).Kill())
 		w.Refresh(index)
 		w.Tell(name, history.EventFault, "died")
@@ -57,24 +57,23 @@ func outage(index int, text string, back func(*world.World) string) Fault {
 			end()
 			w.Tell(name, history.EventFault, "%s", text)
 		}
-	}}
+	})
 }
 
 // Split promotes a master's first replica while the master lives on, and the
 // loyal client goes on using it. Other clients must not have connected yet.
 func Split(index, loyal int) Fault {
 	name := world.NodeName(index)
-	return Fault{name + " lives on beside its promoted replica", func(w *world.World) func() {
+	return instant(name+" lived on beside its promoted replica", func(w *world.World) {
 		promoted, err := w.Server(index).Promote(0)
 		if !w.Check(err) {
-			return nil
+			return
 		}
 		lane := w.Fork(index, promoted, loyal)
 		w.Mark(name, "deposed")
 		w.Tell(lane, history.EventFault, "was promoted in %s's place and %s; only %s still talks to %s",
 			name, inheritance(promoted), world.ClientName(loyal), name)
-		return nil
-	}}
+	})
 }
 
 func inheritance(promoted node.Server) string {
@@ -90,29 +89,27 @@ func inheritance(promoted node.Server) string {
 // Flush empties a running embedded master.
 func Flush(index int) Fault {
 	name := world.NodeName(index)
-	return Fault{name + " is flushed", func(w *world.World) func() {
+	return instant(name+" was flushed", func(w *world.World) {
 		if server, ok := embedded(w, index); ok {
 			server.Flush()
 			w.Refresh(index)
 			w.Mark(name, "flushed")()
 			w.Tell(name, history.EventFault, "was flushed")
 		}
-		return nil
-	}}
+	})
 }
 
 // ClockJump sets an embedded master's clock forward.
 func ClockJump(index int, by time.Duration) Fault {
 	name := world.NodeName(index)
-	return Fault{fmt.Sprintf("%s's clock jumps by %s", name, world.Seconds(by)), func(w *world.World) func() {
+	return instant(fmt.Sprintf("%s's clock jumped by %s", name, world.Seconds(by)), func(w *world.World) {
 		if server, ok := embedded(w, index); ok {
 			w.Mark(name, "clock jump")()
 			w.Tell(name, history.EventFault, "had its clock set forward by %s", world.Seconds(by))
 			server.StepClock(by)
 			w.Look(index)
 		}
-		return nil
-	}}
+	})
 }
 
 func embedded(w *world.World, index int) (*node.Embedded, bool) {

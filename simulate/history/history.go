@@ -132,6 +132,9 @@ type Hold struct {
 	LeaseEnd time.Duration
 	// Unwarned is set if the lease ran out before the lock's context had ended.
 	Unwarned bool
+	// Deadline, if not zero, is a TTL after an operator forced the lock open. No
+	// renewal may carry the lease past it.
+	Deadline time.Duration
 	Fence    int64 // 0 if the client took no token
 }
 

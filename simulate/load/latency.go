@@ -44,6 +44,8 @@ func (r *Recorder) Latency() Latency {
 	if r.histogram == nil || r.histogram.TotalCount() == 0 {
 		return Latency{}
 	}
-	at := func(percentile float64) time.Duration { return time.Duration(r.histogram.ValueAtPercentile(percentile)) }
+	at := func(percentile float64) time.Duration {
+		return time.Duration(r.histogram.ValueAtPercentile(percentile))
+	}
 	return Latency{Count: int(r.histogram.TotalCount()), P50: at(50), P99: at(99), P999: at(99.9), Max: at(100)}
 }

@@ -25,7 +25,9 @@ type Link struct {
 }
 
 // stagger keeps messages that set out together from arriving, or timing out, together.
-func (l Link) stagger() time.Duration { return time.Duration(10*l.Node+l.Client) * time.Microsecond / 2 }
+func (l Link) stagger() time.Duration {
+	return time.Duration(10*l.Node+l.Client) * time.Microsecond / 2
+}
 
 // Config describes a network.
 type Config struct {

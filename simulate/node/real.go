@@ -19,9 +19,13 @@ import (
 // Real is a redis-server process. Its replicas are processes too, each behind
 // a proxy that holds up the replication stream.
 type Real struct {
+	// Replenish gives a promoted replica a replica of its own, which takes time.
+	Replenish bool
+
 	master   *realnode.Node
 	replicas []replica
 	sentinel *realnode.SentinelGroup // nil if failing over is up to Promote
+	spares   realnode.Nodes
 	down     atomic.Bool
 }
 
@@ -81,6 +85,7 @@ func (r *Real) Close() error {
 		replica.stream.Close()
 		replica.node.Close()
 	}
+	r.spares.Close()
 	r.master.Close()
 	return nil
 }
@@ -106,10 +111,18 @@ func (r *Real) Restart() error {
 func (r *Real) Promote(index int) (Server, error) {
 	replica := r.replicas[index]
 	replica.stream.Refuse()
+	promoted := &Real{master: replica.node}
 	if r.sentinel != nil {
-		return &Real{master: replica.node}, r.sentinel.AwaitMaster(replica.node)
+		return promoted, r.sentinel.AwaitMaster(replica.node)
 	}
-	return &Real{master: replica.node}, replica.node.Promote()
+	if err := replica.node.Promote(); err != nil || !r.Replenish {
+		return promoted, err
+	}
+	spare, err := replica.node.StartReplica()
+	if err == nil {
+		r.spares = append(r.spares, spare)
+	}
+	return promoted, err
 }
 
 // listKeys returns the name, the TTL and, for a string, the value of each key.

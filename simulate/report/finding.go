@@ -7,6 +7,7 @@ import (
 
 	"github.com/quorumlock/quorumlock/simulate/explore"
 	"github.com/quorumlock/quorumlock/simulate/history"
+	"github.com/quorumlock/quorumlock/simulate/world"
 )
 
 // Finding prints a violation: the faults that it takes, what led up to it, and
@@ -19,8 +20,11 @@ func Finding(w io.Writer, f *explore.Finding) error {
 	p.paragraph("", plain, schedule.Describe())
 	p.paragraph("", plain, fmt.Sprintf("It takes %d of the schedule's %d faults:", len(schedule.Faults), f.FaultsDrawn))
 	for _, fault := range schedule.Faults {
-		p.paragraph(fmt.Sprintf("%8.3f s  ", fault.At.Seconds()), caution,
-			fmt.Sprintf("%s (over at %.3f s)", fault, (fault.At+fault.Lasts).Seconds()))
+		text := fault.String()
+		if !fault.Instant() {
+			text = "for " + world.Seconds(fault.Lasts) + ", " + text
+		}
+		p.paragraph(timestamp(fault.At), caution, text)
 	}
 	p.blank()
 	p.paragraph("", strong, "The last moments:")

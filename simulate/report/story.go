@@ -91,10 +91,12 @@ func (p *page) timeline(run simulate.Run, span history.Span) {
 	for _, l := range lines {
 		if l.at >= span.From && l.at < span.To {
 			slices.Sort(l.lanes)
-			p.paragraph(fmt.Sprintf("%8.3f s  ", l.at.Seconds()), l.style, strings.Join(l.lanes, ", ")+" "+l.text)
+			p.paragraph(timestamp(l.at), l.style, strings.Join(l.lanes, ", ")+" "+l.text)
 		}
 	}
 }
+
+func timestamp(at time.Duration) string { return fmt.Sprintf("%8.3f s  ", at.Seconds()) }
 
 // add joins a node's event to a recent line that says the same, unless that
 // would move it ahead of something else that the node did.

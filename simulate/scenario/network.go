@@ -19,7 +19,7 @@ var partition = Scenario{
 	Featured: []simulate.Lock{simulate.SingleNode, simulate.Redlock},
 	cases: []variation{{recipe: world.Recipe{Watchdog: true}, script: func(s *stage) {
 		hold := s.beginSale(alice)
-		reconnect := s.inject(fault.Cut(alice, s.majority()))
+		s.inject(fault.Cut(alice, s.majority()))
 		s.Go(func() {
 			hold.Work(s.ttl(1.5))
 			hold.Write()
@@ -27,7 +27,6 @@ var partition = Scenario{
 		})
 		s.Sleep(s.ttl(1.2))
 		s.raceWith(bob, s.Wait)
-		reconnect()
 	}}},
 }
 

@@ -116,7 +116,11 @@ func (v variation) play(ctx context.Context, lock simulate.Lock, settings Settin
 			case v.sentinel:
 				return node.StartWithSentinel(settings.Lag)
 			}
-			return node.StartReal(config.Lags)
+			server, err := node.StartReal(config.Lags)
+			if err == nil {
+				server.Replenish = v.recipe.WaitForReplica // or Bob would have no replica to wait for
+			}
+			return server, err
 		}
 	}
 	return world.Play(ctx, config, func(w *world.World) {

@@ -20,9 +20,11 @@ type Hold struct {
 	// Written under the client's mutex.
 	token    int64
 	unwarned bool
+	deadline time.Duration
 }
 
 func (c *Client) hold(r Request, lease lease) *Hold {
+	c.tell(history.EventAcquired, "got the lock")
 	h := &Hold{client: c, request: r, lease: lease, from: c.world.Now()}
 	c.mu.Lock()
 	c.holds = append(c.holds, h)
@@ -30,7 +32,6 @@ func (c *Client) hold(r Request, lease lease) *Hold {
 	if c.Crashed() {
 		h.Drop()
 	}
-	c.tell(history.EventAcquired, "got the lock")
 	c.world.Step()
 	if r.Fence && h.active() && !h.fence() {
 		h.Unlock()
@@ -136,7 +137,8 @@ func (h *Hold) Drop() {
 		for _, name := range h.request.Names {
 			record.Holds = append(record.Holds, history.Hold{
 				Span: history.Span{From: h.from, To: now}, Client: c.name, Name: name,
-				Mode: h.request.Mode, Permits: h.request.Permits, LeaseEnd: leaseEnd, Unwarned: h.unwarned, Fence: h.token,
+				Mode: h.request.Mode, Permits: h.request.Permits, LeaseEnd: leaseEnd,
+				Unwarned: h.unwarned, Deadline: h.deadline, Fence: h.token,
 			})
 		}
 	})

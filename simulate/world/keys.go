@@ -180,7 +180,7 @@ func (t *tracer) look(lane, client string) (greatest change, keys []history.Key)
 		old := find(before, key.Name)
 		life := ", with no expiry"
 		if key.Expires != history.Never {
-			life = " for " + Seconds((key.Expires - now).Round(blur/2))
+			life = " for " + Seconds((key.Expires - now).Round(100*time.Millisecond))
 		}
 		added := without(key.Owners, old.Owners)
 		for _, owner := range added {

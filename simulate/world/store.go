@@ -74,13 +74,14 @@ func (h *Hold) WriteLate() {
 		return
 	}
 	w, sale := h.client.world, *h.sale
-	h.sale, sale.To = nil, w.Now()
+	h.sale = nil
 	sale.Rejected = !w.store.with(sale.Name, h.token, func(it *item) { it.stock = sale.Read - 1 })
-	w.record.add(func(h *history.History) { h.Sales = append(h.Sales, sale) })
 	if sale.Rejected {
 		w.Tell(StoreName, history.EventRefused, "refused %s's write: it has seen a later token", sale.Client)
 	} else {
 		w.Tell(sale.Client, history.EventStore, "sold item %d and wrote %s = %d", sale.Read, sale.Name, sale.Read-1)
 	}
+	sale.To = w.Now()
+	w.record.add(func(h *history.History) { h.Sales = append(h.Sales, sale) })
 	w.Step()
 }

@@ -127,5 +127,5 @@ func (x *exchange) Answered(trip network.Trip) {
 
 // Seconds writes a duration for a story: "3 s", "0.25 s".
 func Seconds(d time.Duration) string {
-	return strconv.FormatFloat(d.Round(time.Millisecond).Seconds(), 'f', -1, 64) + " s"
+	return strconv.FormatFloat(float64(d.Round(time.Millisecond).Milliseconds())/1000, 'f', -1, 64) + " s"
 }

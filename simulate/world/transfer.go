@@ -51,3 +51,21 @@ func (h *Hold) HandOver(to *Client) *Hold {
 	}
 	return to.hold(h.request, resumed)
 }
+
+// ForceOpen has an operator force the lock open, behind the holder's back.
+func (h *Hold) ForceOpen(operator *Client) {
+	if !h.active() {
+		return
+	}
+	done := operator.during(unlocking)
+	err := operator.locker.ForceUnlock(operator.ctx, h.request.Names[0])
+	done()
+	if err != nil {
+		return
+	}
+	operator.tell(history.EventFault, "forced %s's lock open", h.client.name)
+	deadline := h.client.world.Now() + h.client.skew.True(h.request.TTL)
+	h.client.mu.Lock()
+	defer h.client.mu.Unlock()
+	h.deadline = deadline
+}
