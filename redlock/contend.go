@@ -37,8 +37,9 @@ type contender struct {
 	lastRival       string
 	admissions      int
 
-	place *place // in the nodes' queue; nil until it has to wait
-	gate  *gate
+	refused bool
+	place   *place // in the nodes' queue; nil until it has to wait
+	gate    *gate
 }
 
 // contend returns a hold on one name.
@@ -52,9 +53,12 @@ func (l *Locker) contend(ctx context.Context, w want, t *terms, waits bool, mann
 			return nil, err
 		}
 	}
+	if ticket := c.gate.ticket(l.clock); ticket != 0 {
+		c.joinQueue(ticket)
+	}
 	h, err = c.run(ctx, waits)
 	if c.place != nil {
-		c.leaveQueue()
+		c.leaveQueue(h)
 	}
 	if err != nil && c.gate != nil {
 		l.gates.leave(c.gate)
@@ -87,6 +91,7 @@ func (c *contender) run(ctx context.Context, waits bool) (*hold, error) {
 			return nil, reason
 		}
 		if waits {
+			c.refused = true
 			c.gate.explain(reason)
 			c.await(ctx, miss.Verdict)
 		} else if !c.breakTie(ctx, miss) {
@@ -129,13 +134,18 @@ func (c *contender) attempt(ctx context.Context, verb node.Verb, arg string) (*h
 			ErrNoQuorum, m.took.Round(time.Millisecond), attemptWindow, t.ttl)
 	default:
 		h := &hold{locker: l, name: c.name, claim: claim, ttl: t.ttl, kind: kind, lease: lease, floor: count.Floor(), gate: c.gate}
+		c.gate.granted(c.refused, h.floor, lease.Start())
 		if h.begin(now) {
 			return h, miss{}
 		}
 		m.err = ErrClosed
 	}
 	claim.Abandon()
-	l.tell(&node.Op{Verb: node.Release, Claim: claim, Kind: kind, Arg: c.entry(), Made: now, RetryFor: t.ttl})
+	undo := node.Op{Verb: node.Release, Claim: claim, Kind: kind, Made: now, RetryFor: t.ttl}
+	if entry := c.entry(); entry != "" {
+		undo.Verb, undo.Arg, undo.TTL = node.Retract, entry, t.ttl
+	}
+	l.tell(&undo)
 	return nil, m
 }
 

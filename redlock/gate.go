@@ -4,7 +4,9 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/jonboulle/clockwork"
 	"golang.org/x/sync/semaphore"
 )
 
@@ -19,9 +21,19 @@ type gate struct {
 	name    string
 	permits int
 	room    *semaphore.Weighted
-	users   int                   // inside or waiting; under the mutex of gates
-	reason  atomic.Pointer[error] // why those inside are still waiting
+	users   int // inside or waiting; under the mutex of gates
+	news    atomic.Pointer[gateNews]
 }
+
+// gateNews is what a caller inside a gate passes on to those outside.
+type gateNews struct {
+	reason   error // why it is still waiting
+	nodeTime int64 // in microseconds, when it was granted
+	at       time.Time
+}
+
+// plainGates spares an uncontended lock the making of one.
+var plainGates = sync.Pool{New: func() any { return &gate{room: semaphore.NewWeighted(1)} }}
 
 // pass waits for a turn, which lasts until leave. A caller that differs from
 // those present on the number of permits gets no gate: the nodes will judge it.
@@ -33,7 +45,12 @@ func (g *gates) pass(ctx context.Context, name string, permits int) (*gate, erro
 		if g.byName == nil {
 			g.byName = map[string]*gate{}
 		}
-		found = &gate{name: name, permits: permits, room: semaphore.NewWeighted(int64(max(permits, 1)))}
+		if permits == 0 {
+			found = plainGates.Get().(*gate)
+		} else {
+			found = &gate{permits: permits, room: semaphore.NewWeighted(int64(permits))}
+		}
+		found.name = name
 		g.byName[name] = found
 	case found.permits != permits:
 		g.mu.Unlock()
@@ -45,9 +62,9 @@ func (g *gates) pass(ctx context.Context, name string, permits int) (*gate, erro
 	if found.room.TryAcquire(1) || found.room.Acquire(ctx, 1) == nil {
 		return found, nil
 	}
-	g.forget(found)
-	if reason := found.reason.Load(); reason != nil {
-		return nil, gaveUp(ctx, *reason)
+	defer g.forget(found)
+	if news := found.news.Load(); news != nil && news.reason != nil {
+		return nil, gaveUp(ctx, news.reason)
 	}
 	return nil, gaveUp(ctx, &heldError{name: name})
 }
@@ -60,8 +77,13 @@ func (g *gates) leave(passed *gate) {
 func (g *gates) forget(passed *gate) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if passed.users--; passed.users == 0 {
-		delete(g.byName, passed.name)
+	if passed.users--; passed.users > 0 {
+		return
+	}
+	delete(g.byName, passed.name)
+	if passed.permits == 0 {
+		passed.news.Store(nil)
+		plainGates.Put(passed)
 	}
 }
 
@@ -75,14 +97,35 @@ func (g *gates) waiting(name string) int {
 	return 0
 }
 
-// explain tells those outside why they wait; nil means that the lock is held
-// here. The gate may be nil.
+// The methods below accept a nil gate.
+
+// explain tells those outside why the caller inside is still waiting.
 func (g *gate) explain(reason error) {
+	if g != nil {
+		g.news.Store(&gateNews{reason: reason})
+	}
+}
+
+// granted notes that the caller inside has the lock. If it had to wait for
+// another process, the next will probably have to as well.
+func (g *gate) granted(waited bool, nodeTime int64, at time.Time) {
 	switch {
 	case g == nil:
-	case reason == nil:
-		g.reason.Store(nil)
-	default:
-		g.reason.Store(new(reason))
+	case waited:
+		g.news.Store(&gateNews{nodeTime: nodeTime, at: at})
+	case g.news.Load() != nil:
+		g.news.Store(nil)
 	}
+}
+
+// ticket returns the nodes' present time if a wait is likely, and otherwise 0.
+// It saves the round trip that would fetch one.
+func (g *gate) ticket(clock clockwork.Clock) int64 {
+	if g == nil {
+		return 0
+	}
+	if news := g.news.Load(); news != nil && news.nodeTime != 0 {
+		return news.nodeTime + clock.Since(news.at).Microseconds()
+	}
+	return 0
 }

@@ -52,7 +52,6 @@ var errReleased = context.Canceled
 // begin starts the watchdog, unless the locker is closed.
 func (h *hold) begin(now time.Time) bool {
 	h.handles = h.oneLock[:0]
-	h.gate.explain(nil)
 	if !h.locker.register(h) {
 		return false
 	}

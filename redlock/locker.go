@@ -34,6 +34,7 @@ type Locker struct {
 	process  string
 	attempts atomic.Uint64
 
+	rounds    sync.Pool
 	jitter    jitter
 	gates     gates
 	wakeups   wakeups

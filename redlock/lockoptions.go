@@ -21,7 +21,7 @@ const (
 // LockOption configures one lock.
 type LockOption func(*terms)
 
-// terms are what a caller asks of a lock.
+// terms are what a caller asks of a lock. They do not change once checked.
 type terms struct {
 	ttl, wait, minHold, maxHold time.Duration
 	label                       string
@@ -90,10 +90,10 @@ func (t *terms) kind() Kind {
 func (t *terms) waits() bool { return !t.try && (!t.waitSet || t.wait > 0) }
 
 func (c *config) newTerms(opts []LockOption, try bool) (*terms, error) {
-	t := &terms{ttl: c.ttl, try: try}
-	if len(opts) == 0 {
-		return t, nil
+	if len(opts) == 0 && !try {
+		return &c.plain, nil
 	}
+	t := &terms{ttl: c.ttl, try: try}
 	for _, opt := range opts {
 		opt(t)
 	}

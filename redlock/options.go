@@ -46,6 +46,7 @@ type config struct {
 	prefix      string
 	assumeNew   bool
 	unchecked   bool
+	plain       terms // of a lock without options
 
 	clock    clockwork.Clock
 	logger   *slog.Logger
@@ -126,6 +127,7 @@ func newConfig(opts []Option) (config, error) {
 	if !c.ttlSet {
 		c.ttl = min(defaultTTL, c.maxTTL)
 	}
+	c.plain.ttl = c.ttl
 	switch {
 	case c.clock == nil:
 		return c, invalid("the clock is nil")

@@ -3,6 +3,7 @@ package redlock
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/quorumlock/quorumlock/redlock/internal/node"
@@ -12,7 +13,6 @@ import (
 // round is one operation sent to every node, and the count of their replies.
 type round struct {
 	locker *Locker
-	op     node.Op
 	// then, if set, is given the count once it is decided and again with each
 	// later reply. It runs on the nodes' goroutines.
 	then func(*vote.Count)
@@ -21,14 +21,32 @@ type round struct {
 	count   vote.Count
 	decided bool
 	news    chan struct{} // signalled when the count is contested or decided
+	users   atomic.Int32  // the nodes yet to answer, and the caller until wait returns
 }
 
-// ask starts a round.
+// ask starts a round. The caller may wait for it once.
 func (l *Locker) ask(question vote.Question, op node.Op, then func(*vote.Count)) *round {
-	r := &round{locker: l, op: op, then: then, count: vote.New(question, len(l.nodes)), news: make(chan struct{}, 1)}
-	r.op.Sink = r
-	l.tell(&r.op)
+	r, ok := l.rounds.Get().(*round)
+	if !ok {
+		r = &round{locker: l, news: make(chan struct{}, 1)}
+	}
+	r.then, r.count, r.decided = then, vote.New(question, len(l.nodes)), false
+	r.users.Store(int32(len(l.nodes)) + 1)
+	op.Sink = r
+	l.tell(&op)
 	return r
+}
+
+// done gives the round back for reuse after its last user. Rounds would
+// otherwise be nearly half of what a lock allocates.
+func (r *round) done() {
+	if r.users.Add(-1) > 0 {
+		return
+	}
+	if len(r.news) > 0 {
+		<-r.news
+	}
+	r.locker.rounds.Put(r)
 }
 
 // tell sends an operation to every node.
@@ -43,6 +61,7 @@ func (l *Locker) tell(op *node.Op) {
 
 // Answer implements [node.Sink].
 func (r *round) Answer(index int, reply *node.Reply) {
+	defer r.done()
 	r.mu.Lock()
 	r.count.Add(index, reply)
 	other, twin := r.count.Twin(index)
@@ -78,6 +97,7 @@ func (r *round) snapshot() (count vote.Count, decided bool) {
 // wait returns the count once it is decided or ctx ends. A contested count gets
 // a grace for stragglers, which doubles with each earlier try.
 func (r *round) wait(ctx context.Context, tries int) (vote.Count, error) {
+	defer r.done()
 	var graceOver <-chan time.Time
 	for {
 		select {

@@ -37,20 +37,28 @@ func (c *contender) entry() string {
 	return c.place.entry
 }
 
+func (c *contender) takePlace() *place {
+	if c.place == nil {
+		c.place = c.locker.wakeups.add()
+	}
+	return c.place
+}
+
+func (c *contender) joinQueue(ticket int64) {
+	l, p := c.locker, c.takePlace()
+	l.wakeups.start.Do(l.listen)
+	p.entry = node.Entry(node.Kind(c.terms.kind()), ticket, c.terms.fair, l.id, p.id)
+}
+
 // await returns when the next attempt is due.
 func (c *contender) await(ctx context.Context, v vote.Verdict) {
 	l := c.locker
-	if c.place == nil {
-		c.place = l.wakeups.add()
-	}
-	p := c.place
 	c.manner = node.Polite
-	if v.Reason != vote.NoQuorum && p.entry == "" {
-		// The next attempt joins the queue, and sees any release since this one.
-		l.wakeups.start.Do(l.listen)
-		p.entry = node.Entry(node.Kind(c.terms.kind()), v.Ticket, c.terms.fair, l.id, p.id)
-		return
+	if v.Reason != vote.NoQuorum && c.entry() == "" {
+		c.joinQueue(v.Ticket)
+		return // the next attempt stores the entry, and sees any release since this one
 	}
+	p := c.takePlace()
 
 	// Attempts keep the entry alive. All waiters of a locker make them at the
 	// same moments, so that they share batches.
@@ -85,11 +93,17 @@ func (c *contender) patienceLeft(blocker string) time.Duration {
 	return patience + 4*l.slowestRoundTrip() - l.clock.Since(p.blockedSince)
 }
 
-func (c *contender) leaveQueue() {
+// leaveQueue ends the wait, with the hold that was won or with nil.
+func (c *contender) leaveQueue(won *hold) {
 	c.locker.wakeups.remove(c.place)
-	if c.place.entry != "" {
-		c.locker.tell(&node.Op{
-			Verb: node.Leave, Claim: node.NewClaim(c.key, ""), Kind: node.Kind(c.terms.kind()), Arg: c.place.entry, RetryFor: c.terms.ttl,
-		})
+	if c.place.entry == "" {
+		return
 	}
+	op := node.Op{Verb: node.Leave, Kind: node.Kind(c.terms.kind()), Arg: c.place.entry, RetryFor: c.terms.ttl}
+	if won != nil {
+		op.Claim = won.claim
+	} else {
+		op.Claim = node.NewClaim(c.key, "")
+	}
+	c.locker.tell(&op)
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-const headerFields = 7
+const headerFields = 2
 
 // Guard says for how long a node is distrusted after it may have lost data.
 type Guard struct {
@@ -58,7 +58,7 @@ func (c *call) decode(fields []string, guard Guard) (*Report, error) {
 		return nil, fmt.Errorf("sent a reply of %d fields, which makes no sense", len(fields))
 	}
 	var p parser
-	done := &Reply{Report: p.report(fields, guard)}
+	done := &Reply{Report: p.report(fields[0], fields[1], guard)}
 	for _, it := range c.items {
 		it.reply = done
 	}
@@ -79,13 +79,17 @@ func (c *call) decode(fields []string, guard Guard) (*Report, error) {
 	return done.Report, p.err
 }
 
-func (p *parser) report(header []string, guard Guard) *Report {
+func (p *parser) report(found, fence string, guard Guard) *Report {
+	if found == "" {
+		return &Report{}
+	}
+	header := p.split(found, 6)
 	r := &Report{
 		ID:       header[0],
 		since:    p.int(header[1]),
 		admitted: header[2],
-		Fence:    p.int(header[3]),
-		Time:     p.int(header[4])*1e6 + p.int(header[5]),
+		Fence:    p.int(fence),
+		Time:     p.int(header[3])*1e6 + p.int(header[4]),
 	}
 	if r.ID != "" {
 		age := time.Duration(r.Time/1000-r.since) * time.Millisecond
@@ -95,7 +99,7 @@ func (p *parser) report(header []string, guard Guard) *Report {
 			r.Unsettled = waiting(min(guard.Renewals, guard.Grants) - age)
 		}
 	}
-	switch finding, detail, _ := strings.Cut(header[6], " "); finding {
+	switch finding, detail, _ := strings.Cut(header[5], " "); finding {
 	case "":
 	case "settings":
 		settings := p.split(detail, 3)

@@ -19,12 +19,12 @@ func TestTheRecordsAgeDecidesWhatANodeCountsFor(t *testing.T) {
 		header             string
 		waiting, unsettled bool
 	}{
-		{"id|100000|||100|999000|", true, true},
-		{"id|100000|||101|0|", true, false},
-		{"id|100000|||129|999000|", true, false},
-		{"id|100000|||130|0|", false, false},
-		{"id|100000|admitted||100|0|", false, false},
-		{"||||100|0|", false, false},
+		{"id 100000  100 999000 |", true, true},
+		{"id 100000  101 0 |", true, false},
+		{"id 100000  129 999000 |", true, false},
+		{"id 100000  130 0 |", false, false},
+		{"id 100000 admitted 100 0 |", false, false},
+		{"   100 0 |", false, false},
 	} {
 		_, report, err := decodeTwo(c.header)
 		if err != nil || (report.Waiting != nil) != c.waiting || (report.Unsettled != nil) != c.unsettled {
@@ -42,7 +42,7 @@ func TestSettingsAreVetted(t *testing.T) {
 		"6.2.14 0 noeviction":   TooOld,
 		"x 0 noeviction":        TooOld,
 	} {
-		_, report, _ := decodeTwo("id|0|||100|0|settings " + settings)
+		_, report, _ := decodeTwo("id 0  100 0 settings " + settings + "|")
 		got := Ready
 		if report.Flaw != nil {
 			got = report.Flaw.State
@@ -54,9 +54,9 @@ func TestSettingsAreVetted(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add("id|1|||2|3|settings 7.0.0 0 noeviction|1|held|5 6 1,2 ql1 a.1 1@h x|2|missing|")
-	f.Add("|||||||1|holder|5 -1 0 foreign type|1|waiters|3|2|survey|7 1 true false true")
-	f.Add("id|1|a|4|2|3|denied x|1|error|OOM|1|error|OOM")
+	f.Add("id 1  2 3 settings 7.0.0 0 noeviction||1|held|5 6 1,2 ql1 a.1 1@h x|2|missing|")
+	f.Add("     ||1|holder|5 -1 0 foreign type|1|waiters|3|2|survey|7 1 true false true")
+	f.Add("id 1 a 2 3 denied x|4|1|error|OOM|1|error|OOM")
 	f.Fuzz(func(t *testing.T, reply string) {
 		items, _, err := decodeTwo(reply)
 		for _, it := range items {

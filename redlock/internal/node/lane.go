@@ -268,6 +268,9 @@ func (n *Node) track(it *item, reply *Reply) {
 	case reply.Code == Done:
 		claim.touched.Or(n.bit)
 		claim.confirmed.Or(n.bit)
+		if it.op.Verb == Acquire {
+			claim.granted.Or(n.bit)
+		}
 	case reply.Code == Failed && !reply.Fault.unsent:
 		claim.touched.Or(n.bit)
 		claim.unsure.Or(n.bit)

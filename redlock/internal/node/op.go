@@ -13,7 +13,8 @@ type Verb string
 
 const (
 	// Acquire stores the claim for TTL unless something is in the way. Arg is
-	// the caller's queue entry, if it has one, which is kept alive for TTL.
+	// the caller's queue entry, if it has one: a grant removes it, and a refusal
+	// keeps it alive for TTL.
 	Acquire Verb = "acquire"
 	// Keep confirms that the claim is stored and, if TTL is set, renews it. A
 	// Shared Keep turns an exclusive lock into a reader's.
@@ -21,9 +22,10 @@ const (
 	// Repair stores the claim again for TTL, unless it was revoked.
 	Repair Verb = "repair"
 	// Release removes the claim or, if TTL is set, leaves it that long to live.
-	// Arg is the caller's queue entry, which is not woken.
 	Release Verb = "release"
-	// Leave removes the queue entry Arg.
+	// Retract undoes an Acquire that had the queue entry Arg.
+	Retract Verb = "retract"
+	// Leave removes the queue entry Arg, unless a grant of the claim has.
 	Leave Verb = "leave"
 	// Fence raises the counter to Arg and confirms that the claim is stored.
 	Fence Verb = "fence"
@@ -44,7 +46,7 @@ func (v Verb) stores() bool { return v == Acquire || v == Repair || v == Swap }
 
 // cleans reports whether the verb takes something away that its sender left.
 // It needs no node check, and is tried again if it fails.
-func (v Verb) cleans() bool { return v == Release || v == Leave }
+func (v Verb) cleans() bool { return v == Release || v == Retract || v == Leave }
 
 // Kind says with whom a claim can share its key.
 type Kind string
@@ -85,6 +87,7 @@ type Claim struct {
 	over      atomic.Bool
 	touched   atomic.Uint32 // nodes that may have it
 	confirmed atomic.Uint32 // nodes that have had it
+	granted   atomic.Uint32 // nodes that have had it from its Acquire
 	unsure    atomic.Uint32 // nodes that a request to store it may yet reach
 }
 
@@ -121,10 +124,15 @@ type Op struct {
 
 // needless reports whether a node can be spared the operation.
 func (op *Op) needless(node Set) bool {
-	if op.Verb == Release {
+	switch op.Verb {
+	case Release, Retract:
 		return op.Claim.touched.Load()&node == 0
+	case Leave:
+		// After a permit there may be room for the next waiter, whom Leave wakes.
+		return op.Kind != Permit && op.Claim.granted.Load()&node != 0
+	default:
+		return op.Verb.stores() && op.Claim.over.Load()
 	}
-	return op.Verb.stores() && op.Claim.over.Load()
 }
 
 // millis rounds up, so that a key never lasts less than asked.

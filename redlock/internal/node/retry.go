@@ -63,6 +63,9 @@ func (n *Node) resubmit() {
 	for _, op := range ops {
 		again, passed := *op, now.Sub(op.Made)
 		again.Sink, again.Made, again.RetryFor, again.TTL = nil, now, op.RetryFor-passed, max(op.TTL-passed, 0)
+		if again.Verb == Retract { // its waiter may have left by now
+			again.Verb, again.TTL, again.Arg = Release, 0, ""
+		}
 		if again.RetryFor > 0 {
 			n.Submit(&again)
 		}

@@ -5,8 +5,8 @@
 -- ARGV: the check to make, the numbers of plain releases and plain acquires,
 --       the TTL and the terms that those acquires share, one value per
 --       operation, then the terms of each operation that is not plain.
--- Reply: a header of seven fields, then (operation, code, detail) for each
---       operation that has more to say than "done".
+-- Reply: what the check found, the fence counter, then (operation, code,
+--       detail) for each operation that has more to say than "done".
 --
 -- There is no shebang line, as Redis would refuse the whole script, releases
 -- included, when out of memory.
@@ -14,22 +14,23 @@
 local call = redis.call
 local RECORD, QUEUE, EXPIRY = KEYS[1], KEYS[2], KEYS[3]
 local KEY, VALUE = 3, 5 -- operation i has KEYS[KEY + i] and ARGV[VALUE + i]
-local ID, SINCE, ADMITTED, FENCE, SECONDS, MICROS, FINDING = 1, 2, 3, 4, 5, 6, 7
-local reply = { '', '', '', '', '', '', '' }
+local reply, FENCE = { '', '' }, 2
+local time
+local id, since = '', ''
 
 -- The check runs in the same atomic step as the operations that it vouches
 -- for. It is '' for none, 'clock' for the time and the fence counter alone, or
 -- 'node' followed by the ids of servers whose settings were vetted lately.
 local check = ARGV[1]
 if check ~= '' then
-  local time = call('TIME')
+  time = call('TIME')
   local record = call('HMGET', RECORD, 'id', 'since', 'admitted', 'fence')
-  reply[FENCE], reply[SECONDS], reply[MICROS] = record[4] or '', time[1], time[2]
+  local admitted, finding = '', ''
 
   local info = check ~= 'clock' and redis.pcall('INFO', 'replication')
   local at = type(info) == 'string' and string.find(info, 'master_replid:', 1, true)
   if at then
-    local id = string.match(info, '^%w+', at + 14)
+    id = string.match(info, '^%w+', at + 14)
     if not string.find(info, 'role:master', 1, true) then
       -- go-redis reconnects on this error, which is how it finds a new master.
       return redis.error_reply('READONLY this server is a replica in replication group ' .. id)
@@ -38,16 +39,16 @@ if check ~= '' then
     -- The id changes at each restart and promotion, and a flush takes the
     -- record with it: either way, locks granted before now may be forgotten.
     local now = time[1] * 1000 + math.floor(time[2] / 1000)
-    if record[1] ~= id or (tonumber(record[2]) or now + 1) > now then
-      record[2], record[3] = string.format('%.0f', now), ''
-      local written = redis.pcall('HSET', RECORD, 'id', id, 'since', record[2], 'admitted', '')
-      if type(written) == 'table' then reply[FINDING] = 'failed ' .. written.err end
+    since, admitted = record[2], record[3] or ''
+    if record[1] ~= id or (tonumber(since) or now + 1) > now then
+      since, admitted = string.format('%.0f', now), ''
+      local written = redis.pcall('HSET', RECORD, 'id', id, 'since', since, 'admitted', '')
+      if type(written) == 'table' then finding = 'failed ' .. written.err end
     end
-    reply[ID], reply[SINCE], reply[ADMITTED] = id, record[2], record[3] or ''
 
-    if reply[FINDING] == '' and not string.find(check, id, 1, true) then
+    if finding == '' and not string.find(check, id, 1, true) then
       local memory = call('INFO', 'memory')
-      reply[FINDING] = table.concat({
+      finding = table.concat({
         'settings',
         string.match(call('INFO', 'server'), 'redis_version:(%S+)') or '0',
         string.match(memory, 'maxmemory:(%d+)') or 'unknown',
@@ -55,6 +56,8 @@ if check ~= '' then
       }, ' ')
     end
   elseif info then
-    reply[FINDING] = 'denied ' .. (type(info) == 'table' and info.err or 'it shows no master_replid')
+    finding = 'denied ' .. (type(info) == 'table' and info.err or 'it shows no master_replid')
   end
+  reply[1] = id .. ' ' .. since .. ' ' .. admitted .. ' ' .. time[1] .. ' ' .. time[2] .. ' ' .. finding
+  reply[FENCE] = record[4] or ''
 end

@@ -5,7 +5,7 @@
 --   "#<permit>"        one per permit that is taken
 
 local FORM = 'ql1'
-local time = reply[SECONDS] ~= '' and { reply[SECONDS], reply[MICROS] } or call('TIME')
+time = time or call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
 -- occupant returns 'free', 'string' and its value, 'set' and its number of

@@ -13,12 +13,16 @@ end
 
 local function revoked(op) return MARK .. 'revoked ' .. op.value end
 
+local function step_out(op)
+  if op.arg ~= '' then dequeue(op.key, op.arg) end
+end
+
 local verbs = {}
 
 function verbs.acquire(op)
   if op.arg ~= '' then enqueue(op.key, op.arg, op.ms) end
   local form, held = occupant(op.key)
-  if owns(op, form, held) then return end
+  if owns(op, form, held) then return step_out(op) end
 
   local refusal = conflict(op, form, held)
   local blocker = op.manner ~= 'barge' and (not refusal or refusal.spare) and ahead(op)
@@ -30,6 +34,7 @@ function verbs.acquire(op)
   end
   if refusal then return refuse(op, refusal, op.arg == '' and last_ticket(op.key) or 0) end
   store(op, op.ms)
+  step_out(op)
 end
 
 function verbs.keep(op)
@@ -60,6 +65,12 @@ function verbs.release(op)
   remove(op, form)
   if form == 'string' then op.kind = 'exclusive' end -- a downgrade may not have got here
   wake(op)
+end
+
+function verbs.retract(op)
+  enqueue(op.key, op.arg, op.ms)
+  op.ms = 0
+  verbs.release(op)
 end
 
 function verbs.leave(op)
@@ -129,9 +140,8 @@ function verbs.survey(op)
 end
 
 function verbs.admit(op)
-  if op.value ~= reply[ID] .. ' ' .. reply[SINCE] then return say(op, 'missing') end
+  if op.value ~= id .. ' ' .. since then return say(op, 'missing') end
   call('HSET', RECORD, 'admitted', op.arg)
-  reply[ADMITTED] = op.arg
 end
 
 -- One operation's error, such as OOM, must not stop the others.
