@@ -26,6 +26,7 @@ type exploreFlags struct {
 	runs   int
 	lock   string
 	faults string
+	html   string
 }
 
 func newExploreCommand() *cobra.Command {
@@ -47,6 +48,7 @@ printed with the command that replays it, and the exit status is 1.`,
 	flags.IntVar(&f.runs, "runs", 500, "number of schedules")
 	flags.StringVar(&f.lock, "lock", string(simulate.Redlock), "single-node, textbook, redlock or redlock+fence\n")
 	flags.StringVar(&f.faults, "faults", "", "keep only the faults with these `numbers`, or none,\nas a replay command does")
+	flags.StringVar(&f.html, "html", "", "write a violation's timeline to this `file`\n(default violation-SEED.html)")
 	return cmd
 }
 
@@ -69,7 +71,7 @@ func (f *exploreFlags) run(cmd *cobra.Command, _ []string) error {
 	done()
 	if finding != nil {
 		fmt.Fprintf(out, "Schedules played: %d.\n\n", totals.Schedules)
-		return errors.Join(report.Finding(out, finding), withStatus(exitFailure, nil))
+		return errors.Join(report.Finding(out, finding), drawFinding(out, f.html, finding), withStatus(exitFailure, nil))
 	}
 	if err := errors.Join(err, report.Exploration(out, totals, time.Since(start))); err != nil {
 		return err

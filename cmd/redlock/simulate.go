@@ -20,6 +20,7 @@ type simulateFlags struct {
 	locks       []string
 	chosenLocks bool // whether locks names any
 	all, asJSON bool
+	pictures    pictureFlags
 }
 
 func newSimulateCommand() *cobra.Command {
@@ -33,6 +34,7 @@ are embedded and time is virtual, so every run gives the same output.`,
 		Example: `  redlock simulate
   redlock simulate pause --lock redlock+fence
   redlock simulate failover --lag 0s
+  redlock simulate restart --html restart.html
   redlock simulate --all --real`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: f.run,
@@ -48,6 +50,7 @@ are embedded and time is virtual, so every run gives the same output.`,
 	flags.IntVar(&f.settings.Masters, "masters", f.settings.Masters, "number of masters, from 3 to 15")
 	flags.DurationVar(&f.settings.TTL, "ttl", f.settings.TTL, "length of a lease, from 1s to 10m")
 	flags.DurationVar(&f.settings.Lag, "lag", f.settings.Lag, "how far a replica is behind (0s to 10m)")
+	f.pictures.register(cmd)
 	return cmd
 }
 
@@ -65,7 +68,13 @@ func (f *simulateFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return f.print(cmd.OutOrStdout(), scenarios, comparisons, len(args) == 0)
+	if err := f.print(cmd.OutOrStdout(), scenarios, comparisons, len(args) == 0); err != nil {
+		return err
+	}
+	if len(args) == 0 && !f.all {
+		comparisons = comparisons[:1] // the one that was told
+	}
+	return f.pictures.draw(cmd, comparisons, f.chosenLocks)
 }
 
 // choose checks the command line, and returns the scenarios that it asks for.

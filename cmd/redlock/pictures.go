@@ -1,0 +1,64 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/quorumlock/quorumlock/simulate"
+	"github.com/quorumlock/quorumlock/simulate/explore"
+	"github.com/quorumlock/quorumlock/simulate/scenario"
+	"github.com/quorumlock/quorumlock/simulate/timeline"
+)
+
+// pictureFlags name the files to draw runs in.
+type pictureFlags struct {
+	html, svg string
+}
+
+func (f *pictureFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.html, "html", "", "write a timeline to step through to this `file`")
+	cmd.Flags().StringVar(&f.svg, "svg", "", "write a still timeline to this `file`")
+}
+
+// draw writes the pictures that were asked for. They feature the chosen locks,
+// or else those that each scenario's story tells of.
+func (f *pictureFlags) draw(cmd *cobra.Command, comparisons []simulate.Comparison, chosenLocks bool) error {
+	figures := make([]timeline.Figure, len(comparisons))
+	for i, c := range comparisons {
+		figures[i].Comparison = c
+		if s, err := scenario.Find(c.Scenario); err == nil && !chosenLocks {
+			figures[i].Featured = s.Featured
+		}
+	}
+	// Standard output may be JSON.
+	return errors.Join(
+		writePicture(cmd.ErrOrStderr(), f.html, timeline.HTML, figures...),
+		writePicture(cmd.ErrOrStderr(), f.svg, timeline.SVG, figures...))
+}
+
+// drawFinding writes a page that opens at the violation.
+func drawFinding(out io.Writer, path string, finding *explore.Finding) error {
+	path = cmp.Or(path, fmt.Sprintf("violation-%d.html", finding.Schedule.Seed))
+	return writePicture(out, path, timeline.HTML, timeline.Figure{Comparison: finding.Comparison(), OpenAt: finding.Violation})
+}
+
+func writePicture(out io.Writer, path string, draw func(io.Writer, ...timeline.Figure) error, figures ...timeline.Figure) error {
+	if path == "" {
+		return nil
+	}
+	var picture bytes.Buffer
+	if err := draw(&picture, figures...); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, picture.Bytes(), 0o666); err != nil {
+		return fmt.Errorf("writing the timeline: %w", err)
+	}
+	_, err := fmt.Fprintf(out, "\nThe timeline is in %s\n", printable(path))
+	return err
+}

@@ -1,0 +1,123 @@
+package timeline
+
+import (
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/quorumlock/quorumlock/simulate"
+	"github.com/quorumlock/quorumlock/simulate/history"
+)
+
+type page struct {
+	Title    string
+	Premise  string
+	Overview bool            // whether it has several scenarios, and so opens on the contents
+	Locks    []simulate.Lock // the columns of the table of contents
+	Stories  []story
+	Legend   []legendEntry
+}
+
+type story struct {
+	Figure
+	ID   string
+	Runs []steppedPanel
+}
+
+// steppedPanel is a panel, and what page.js needs to step through its rows.
+type steppedPanel struct {
+	*panel
+	Shown   bool
+	Parties [][]lane // the clients, and the nodes
+	Steps   []stepData
+}
+
+type stepData struct {
+	// Tick is the time in whole milliseconds. Panels move together within one.
+	Tick     int64      `json:"tick"`
+	Time     string     `json:"time"`
+	Sentence string     `json:"sentence"`
+	Opening  bool       `json:"opening,omitempty"`
+	States   [][]string `json:"states"` // some lines for each party
+}
+
+func newPage(figures []Figure) page {
+	pg := page{Title: "Every scenario", Premise: premise, Overview: true, Legend: legend}
+	for _, f := range figures {
+		s := story{Figure: f, ID: slug(f.Title())}
+		for _, run := range f.Runs {
+			s.Runs = append(s.Runs, newSteppedPanel(f, run))
+			if !slices.Contains(pg.Locks, run.Lock) {
+				pg.Locks = append(pg.Locks, run.Lock)
+			}
+		}
+		pg.Stories = append(pg.Stories, s)
+	}
+	if len(figures) > 0 && figures[0].Scenario == figures[len(figures)-1].Scenario {
+		pg.Title, pg.Overview = figures[0].Scenario, false
+	}
+	return pg
+}
+
+// Played returns the story's panel for a lock, or nil.
+func (s story) Played(lock simulate.Lock) *steppedPanel {
+	if i := slices.IndexFunc(s.Runs, func(p steppedPanel) bool { return p.Lock == lock }); i >= 0 {
+		return &s.Runs[i]
+	}
+	return nil
+}
+
+func slug(title string) string {
+	words := strings.FieldsFunc(title, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return strings.ToLower(strings.Join(words, "-"))
+}
+
+func newSteppedPanel(f Figure, run simulate.Run) steppedPanel {
+	p := steppedPanel{panel: layOut(run, len(f.Runs)), Shown: f.features(run), Steps: []stepData{}}
+	p.Parties = [][]lane{p.lanesOf(history.RoleClient), p.lanesOf(history.RoleNode)}
+	opening, spans := p.instants.containing(f.OpenAt.At).at, slices.Concat(p.Holds, p.Faults)
+	for _, r := range p.Rows {
+		data := stepData{
+			Tick: r.at.Round(time.Millisecond).Milliseconds(), Time: p.clock(r.at), Sentence: legible(r.sentence()),
+			Opening: r.Kind == kindViolation && r.at == opening && r.text == f.OpenAt.Text,
+		}
+		for _, party := range slices.Concat(p.Parties...) {
+			data.States = append(data.States, p.stateOf(party, r, spans))
+		}
+		p.Steps = append(p.Steps, data)
+	}
+	return p
+}
+
+// stateOf says what a party has just after a step: keys, holds and faults.
+func (p *panel) stateOf(party lane, r row, spans []box) []string {
+	lines := []string{}
+	keys, up := r.keys[party.Name]
+	for _, key := range keys {
+		lines = append(lines, p.describe(key, r.at))
+	}
+	if up && len(keys) == 0 {
+		lines = append(lines, "no key")
+	}
+	for _, span := range spans {
+		if span.lane == party.Name && span.covers(r.Y) {
+			lines = append(lines, span.state)
+		}
+	}
+	return lines
+}
+
+func (p *panel) describe(key history.Key, now time.Duration) string {
+	text := "a key with no holder"
+	if len(key.Owners) > 0 {
+		text = strings.Join(key.Owners, " and ") + "'s key"
+	}
+	if len(p.names) > 1 {
+		text = key.Name + ": " + text
+	}
+	if key.Expires == history.Never {
+		return text + ", no expiry"
+	}
+	return text + ", " + strings.ReplaceAll(seconds(max(0, key.Expires-now))+" left", " ", "\u00a0")
+}

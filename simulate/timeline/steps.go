@@ -1,0 +1,206 @@
+package timeline
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/quorumlock/quorumlock/simulate"
+	"github.com/quorumlock/quorumlock/simulate/history"
+)
+
+// The kinds of step that no event of a history has.
+const (
+	kindLapse     history.EventKind = "lapse" // a lease ran out under its holder
+	kindViolation history.EventKind = "violation"
+)
+
+// step is one event, the same event on several nodes, or a violation.
+type step struct {
+	lanes []string
+	kind  history.EventKind
+	text  string
+	keys  map[string][]history.Key // afterwards; a node that is down has no entry
+	y     int
+}
+
+func (s *step) sentence() string {
+	return strings.TrimSpace(strings.Join(s.lanes, ", ") + " " + s.text)
+}
+
+// instant is what happened so close together that no message can lie between.
+type instant struct {
+	at    time.Duration
+	steps []*step // none if only messages came and went
+	y     int     // of its first step
+}
+
+// instants is a run in order of time.
+type instants []*instant
+
+// split divides a run into instants, one for every time that the drawing needs.
+func split(run simulate.Run) instants {
+	h := run.History
+	events := slices.Concat(h.Events, lapses(h.Holds))
+	for _, violation := range run.Verdict.Violations {
+		events = append(events, history.Event{At: violation.At, Kind: kindViolation, Text: violation.Text})
+	}
+
+	times := []time.Duration{0}
+	for _, event := range events {
+		times = append(times, event.At)
+	}
+	for _, message := range h.Messages {
+		if times = append(times, message.Sent); !message.Lost {
+			times = append(times, min(message.Arrived, h.End))
+		}
+	}
+	for _, hold := range h.Holds {
+		times = append(times, hold.From, hold.To)
+	}
+	for _, fault := range h.Faults {
+		times = append(times, fault.From, fault.To)
+	}
+	slices.Sort(times)
+
+	var all instants
+	grain := max(quickestMessage(h)/3, time.Microsecond)
+	for _, at := range times {
+		if len(all) == 0 || at-all[len(all)-1].at > grain {
+			all = append(all, &instant{at: at})
+		}
+	}
+	during := map[*instant][]history.Event{}
+	for _, event := range events {
+		in := all.containing(event.At)
+		during[in] = append(during[in], event)
+	}
+	var keys map[string][]history.Key
+	for _, in := range all {
+		keys = in.tell(during[in], keys)
+	}
+	return all
+}
+
+// quickestMessage returns the least time that a message took, or 10 ms if that is less.
+func quickestMessage(h *history.History) time.Duration {
+	quickest := 10 * time.Millisecond
+	for _, message := range h.Messages {
+		quickest = min(quickest, message.Arrived-message.Sent)
+	}
+	return quickest
+}
+
+// lapsed reports whether the client went on after its lease, by more than it
+// takes to notice.
+func lapsed(hold history.Hold) bool { return hold.To-hold.LeaseEnd > time.Millisecond }
+
+func lapseOf(hold history.Hold) time.Duration { return max(hold.From, hold.LeaseEnd) }
+
+func lapses(holds []history.Hold) []history.Event {
+	var events []history.Event
+	for _, hold := range holds {
+		if lapsed(hold) {
+			events = append(events, history.Event{
+				At: lapseOf(hold), Lane: hold.Client, Kind: kindLapse, Text: "had no lease left, but was not done",
+			})
+		}
+	}
+	return events
+}
+
+// tell turns the instant's events into steps, and returns the keys after them.
+// Joining events reorders them, so a node's keys change only with its own steps.
+func (in *instant) tell(events []history.Event, before map[string][]history.Key) map[string][]history.Key {
+	if len(events) == 0 {
+		return before
+	}
+	keys := before
+	if seen := events[0].Keys; seen != nil {
+		keys = maps.Clone(seen)
+		for _, event := range events {
+			if before != nil {
+				copyLane(keys, before, event.Lane)
+			}
+		}
+	}
+	parts := map[*step][]history.Event{}
+	for _, event := range events {
+		s := in.stepFor(event)
+		parts[s] = append(parts[s], event)
+	}
+	for _, s := range in.steps {
+		keys = maps.Clone(keys)
+		for _, event := range parts[s] {
+			if keys != nil && event.Keys != nil {
+				copyLane(keys, event.Keys, event.Lane)
+			}
+		}
+		s.keys = keys
+	}
+	return keys
+}
+
+func copyLane(to, from map[string][]history.Key, lane string) {
+	if keys, up := from[lane]; up {
+		to[lane] = keys
+	} else {
+		delete(to, lane)
+	}
+}
+
+// stepFor joins a node's event to a step that says the same of other nodes, if
+// there is one since the node last acted. Otherwise it adds a step.
+func (in *instant) stepFor(event history.Event) *step {
+	if event.Kind == history.EventNode || event.Kind == history.EventRenewal {
+		for _, s := range slices.Backward(in.steps) {
+			if slices.Contains(s.lanes, event.Lane) {
+				break
+			}
+			if s.kind == event.Kind && s.text == event.Text {
+				s.lanes = append(s.lanes, event.Lane)
+				slices.Sort(s.lanes)
+				return s
+			}
+		}
+	}
+	s := &step{kind: event.Kind, text: event.Text}
+	if event.Lane != "" {
+		s.lanes = []string{event.Lane}
+	}
+	in.steps = append(in.steps, s)
+	return s
+}
+
+func (all instants) containing(at time.Duration) *instant {
+	i, exact := slices.BinarySearchFunc(all, at, func(in *instant, at time.Duration) int { return cmp.Compare(in.at, at) })
+	if !exact {
+		i--
+	}
+	return all[max(i, 0)]
+}
+
+// stepsOf returns a lane's steps at a time that are of the given kinds, or of any.
+func (all instants) stepsOf(lane string, at time.Duration, kinds ...history.EventKind) []*step {
+	return slices.DeleteFunc(slices.Clone(all.containing(at).steps), func(s *step) bool {
+		return !slices.Contains(s.lanes, lane) || (kinds != nil && !slices.Contains(kinds, s.kind))
+	})
+}
+
+// first returns the height of the first such step, or else of the instant.
+func (all instants) first(lane string, at time.Duration, kinds ...history.EventKind) int {
+	if steps := all.stepsOf(lane, at, kinds...); len(steps) > 0 {
+		return steps[0].y
+	}
+	return all.containing(at).y
+}
+
+// last is first for the last such step.
+func (all instants) last(lane string, at time.Duration, kinds ...history.EventKind) int {
+	if steps := all.stepsOf(lane, at, kinds...); len(steps) > 0 {
+		return steps[len(steps)-1].y
+	}
+	return all.containing(at).y
+}
