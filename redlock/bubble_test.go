@@ -64,6 +64,16 @@ func (b *bubble) wired(opts ...redlock.Option) (*redlock.Locker, []*wire) {
 	return borrow(b.t, clients, opts...), wires
 }
 
+// forget makes a node lose its data and take a new id, as in a restart.
+func (b *bubble) forget(node int) {
+	synctest.Wait()
+	b.nodes[node].Redis().FlushAll()
+	b.nodes[node].UpdateInfo(func(info *redlocktest.Info) {
+		info.Promote()
+		info.PreviousReplID, info.Started = "", time.Now()
+	})
+}
+
 // connect returns a client whose own timeout is far too long to rely on.
 func (b *bubble) connect(node int, w *wire) *redis.Client {
 	return closing(b.t, redis.NewClient(&redis.Options{
@@ -78,8 +88,9 @@ func (b *bubble) connect(node int, w *wire) *redis.Client {
 
 // wire is the way from one client to one node of a bubble.
 type wire struct {
-	severed    atomic.Bool  // requests vanish
-	replyDelay atomic.Int64 // in nanoseconds; not for lockers that wait, as a slow subscriber hangs a node
+	severed      atomic.Bool  // requests vanish
+	requestDelay atomic.Int64 // in nanoseconds
+	replyDelay   atomic.Int64 // likewise; not for lockers that wait, as a slow subscriber hangs a node
 }
 
 func sever(severed bool, wires ...*wire) {
@@ -103,6 +114,7 @@ func (c wiredConn) Write(p []byte) (int, error) {
 	if c.wire.severed.Load() {
 		return len(p), nil
 	}
+	time.Sleep(time.Duration(c.wire.requestDelay.Load()))
 	return c.Conn.Write(p)
 }
 
