@@ -59,8 +59,8 @@ func run(ctx context.Context, s settings, out, progress io.Writer) error {
 		printList(out, allRows())
 		return nil
 	}
-	if s.rounds < 1 || s.duration <= 0 {
-		return errors.New("-rounds and -duration must be above zero")
+	if s.rounds < 1 || s.duration < time.Millisecond {
+		return errors.New("-rounds must be at least 1, and -duration at least 1ms")
 	}
 	rows, err := selectRows(allRows(), s.rows)
 	if err != nil {

@@ -37,10 +37,13 @@ func cycles(lockers int, w load.Workload) method {
 		}
 		defer s.close()
 		// Opening hundreds of connections to each node must not count against a library.
-		if _, err := play(ctx, s, load.Workload{Callers: w.Callers}, min(d/10, 100*time.Millisecond)); err != nil {
+		connecting, err := play(ctx, s, load.Workload{Callers: w.Callers}, min(d/10, 100*time.Millisecond))
+		if err != nil {
 			return sample{}, err
 		}
-		return play(ctx, s, w, d)
+		measured, err := play(ctx, s, w, d)
+		measured.add(connecting.faults)
+		return measured, err
 	}
 }
 
@@ -53,7 +56,7 @@ func whileFrozen(w load.Workload) method {
 			return sample{}, err
 		}
 		defer s.close()
-		if _, err := play(ctx, s, w, d/10); err != nil {
+		if _, err := play(ctx, s, w, d/4); err != nil {
 			return sample{}, err
 		}
 		defer func() { err = errors.Join(err, on.bed.Thaw()) }()

@@ -59,8 +59,10 @@ func sampleOf(r load.Result) sample {
 		faults: faults{r.Errors, r.Unserved, r.Overlaps, r.FirstError},
 	}
 	// Without cycles there is no latency, and a zero would look like a win.
-	if r.Cycles > 0 {
+	if r.Acquire.Count > 0 {
 		s.values[acquireP50], s.values[acquireP99] = float64(r.Acquire.P50), float64(r.Acquire.P99)
+	}
+	if r.Cycles > 0 {
 		s.values[timePerCycle] = float64(time.Second) / r.Throughput
 	}
 	return s

@@ -34,7 +34,7 @@ func printReport(to io.Writer, machine string, s settings, outcomes []outcome) {
 		}
 	}
 
-	printHeader(to, "Row", "Library", "Judged by", "Cycles/s", "Acquire p50", "Acquire p99", "Errors", "Unserved", "Overlaps")
+	printHeader(to, "Row", "Library", "First measure", "Cycles/s", "Acquire p50", "Acquire p99", "Errors", "Unserved", "Overlaps")
 	var notes []string
 	for _, o := range outcomes {
 		for i, s := range o.series {
@@ -58,6 +58,8 @@ func targetCells(t target, j judgement) []string {
 	var baseline, ratio string
 	if j.baselineName != "" {
 		baseline = fmt.Sprintf("%s (%s)", formatValue(t.metric, j.baseline), j.baselineName)
+	}
+	if !math.IsNaN(j.ratio) {
 		ratio = t.formatRatio(j.ratio)
 		if j.lowest < j.highest {
 			ratio += fmt.Sprintf(" (%s–%s)", load.FormatNumber(j.lowest), load.FormatNumber(j.highest))

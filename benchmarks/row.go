@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -83,7 +84,7 @@ func (r row) run(ctx context.Context, s settings, progress io.Writer) (outcome, 
 func selectRows(rows []row, list string) ([]row, error) {
 	patterns := strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 	if len(patterns) == 0 {
-		return nil, fmt.Errorf("-rows is empty; -list shows the rows")
+		return nil, errors.New("-rows is empty; -list shows the rows")
 	}
 	for _, pattern := range patterns {
 		if !slices.ContainsFunc(rows, func(r row) bool { return r.matches(pattern) }) {

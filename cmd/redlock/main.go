@@ -56,7 +56,8 @@ func newRootCommand() *cobra.Command {
 		newSimulateCommand(),
 		newExploreCommand(),
 
-	// Subcommands that measure.
+		// Subcommands that measure.
+		newBenchCommand(),
 	)
 	return root
 }
