@@ -5,6 +5,7 @@ import (
 	"errors"
 	"image/color"
 	"io"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
@@ -77,7 +78,13 @@ func WriteSVG(to io.Writer, panels ...Panel) error {
 		plots[i].Draw(draw.Crop(rest, indent, 0, rest.Size().Y-panel.height()+headroom/2, -headroom/2))
 		rest = draw.Crop(rest, 0, 0, 0, -panel.height())
 	}
-	_, err := svg.WriteTo(to)
+	var drawing strings.Builder
+	if _, err := svg.WriteTo(&drawing); err != nil {
+		return err
+	}
+	// Few viewers have Liberation Sans; Arial and Helvetica have its widths.
+	const family = "font-family:Liberation Sans"
+	_, err := io.WriteString(to, strings.ReplaceAll(drawing.String(), family, family+",Arial,Helvetica,sans-serif"))
 	return err
 }
 
@@ -127,7 +134,7 @@ func (b Bar) addTo(drawn *plot.Plot, row float64) error {
 	if err != nil {
 		return err
 	}
-	label.Offset.X = fontSize / 2
+	label.Offset = vg.Point{X: fontSize / 2, Y: 1}
 	label.TextStyle[0].Font, label.TextStyle[0].YAlign = font.From(sans, fontSize), text.YCenter
 	drawn.Add(shape, label)
 	return nil
