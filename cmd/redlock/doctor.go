@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -34,6 +35,9 @@ more nodes may fail, and exits with 69 if there is no quorum.`,
 		}
 		defer locker.Close()
 		report := newHealthReport(locker.Diagnose(cmd.Context()), nodes.maxTTL)
+		if cmd.Context().Err() != nil {
+			return context.Cause(cmd.Context())
+		}
 		if err := report.print(cmd.OutOrStdout(), *asJSON); err != nil || report.Quorum {
 			return err
 		}
@@ -98,7 +102,7 @@ func newHealthReport(nodes []redlock.NodeHealth, maxTTL time.Duration) healthRep
 func warnings(nodes []redlock.NodeHealth, maxTTL time.Duration) []string {
 	found := []string{}
 	if !slices.ContainsFunc(nodes, func(n redlock.NodeHealth) bool { return n.State != redlock.NodeWaiting }) {
-		found = append(found, "all nodes are waiting; if they are new, and only then, 'redlock init' lets them vote at once")
+		found = append(found, "all nodes are waiting; if they are new, and only then, 'redlock init' with the same prefix lets them vote at once")
 	}
 	var offsets []time.Duration
 	var deaf []string

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/quorumlock/quorumlock/cmd/redlock/internal/job"
 	"github.com/quorumlock/quorumlock/redlock"
@@ -39,6 +41,17 @@ func withStatus(status int, cause error) error {
 // usageErrorf reports bad input on the command line.
 func usageErrorf(format string, args ...any) error {
 	return withStatus(exitUsage, fmt.Errorf(format, args...))
+}
+
+// exitMessage leaves out what the library's errors say for the sake of Go programs, and gives each node's trouble a line.
+func exitMessage(err error) string {
+	message := strings.TrimPrefix(err.Error(), "redlock: ")
+	message = strings.Replace(message, ": redlock: ", ": ", 1)
+	message = strings.TrimSuffix(message, ": "+context.DeadlineExceeded.Error())
+	if errors.Is(err, redlock.ErrNoQuorum) {
+		message = strings.ReplaceAll(message, "; ", "\n  ")
+	}
+	return message
 }
 
 func exitStatus(err error) int {

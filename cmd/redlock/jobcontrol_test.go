@@ -117,6 +117,19 @@ func TestJobInAPipelineGetsTheTerminalWhenItAsks(t *testing.T) {
 	c.press(ctrlZ, "Stopped", "prompt>").press("fg\n", "redlock run").press("b\n", "got b").press("end\n", "prompt>")
 }
 
+func TestNestedRunsSuspendAsOne(t *testing.T) {
+	s, _ := embeddedSite(t)
+	c := s.interactiveShell().press("redlock run outer -- redlock run inner -- "+asker+"\n", "asks 1").press(ctrlZ, "Stopped", "prompt>")
+	c.press("fg\n", "redlock run").press("a\n", "got a").press(ctrlC, "prompt>").press("echo status $?\n", "status 130")
+}
+
+func TestJobMayBeAShellWithJobControl(t *testing.T) {
+	s, _ := embeddedSite(t)
+	c := s.interactiveShell().press("PS1='inner$((1))>' redlock run job -- bash --norc --noediting -i\n", "inner1>")
+	c.press(asker+"\n", "asks 1").press(ctrlZ, "Stopped", "inner1>").press("fg\n", "sh -c").press("end\n", "inner1>")
+	c.press("exit 4\n", "prompt>").press("echo status $?\n", "status 4")
+}
+
 func TestCtrlZWithoutAShellDoesNothing(t *testing.T) {
 	s, _ := embeddedSite(t)
 	c := s.console("redlock", "run", "job", "--", "sh", "-c", "echo asks; read x; echo got $x").press("", "asks")

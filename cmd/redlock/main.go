@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"strings"
 	"syscall"
 
 	"github.com/redis/go-redis/v9/logging"
@@ -83,8 +82,8 @@ func execute(ctx context.Context, root *cobra.Command) int {
 		err = withStatus(exitUsage, err)
 	}
 	status := exitStatus(err)
-	if message := err.Error(); message != "" {
-		fmt.Fprintln(root.ErrOrStderr(), "redlock:", printableLines(strings.TrimPrefix(message, "redlock: ")))
+	if message := exitMessage(err); message != "" {
+		fmt.Fprintln(root.ErrOrStderr(), "redlock:", printableLines(message))
 	}
 	if !started {
 		fmt.Fprintf(root.ErrOrStderr(), "See '%s --help'.\n", cmd.CommandPath())

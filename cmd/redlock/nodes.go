@@ -77,7 +77,8 @@ func (f *nodeFlags) resolve() (urls []string, options []redlock.Option, err erro
 	if err := f.readEnvironment(); err != nil {
 		return nil, nil, withStatus(exitUsage, err)
 	}
-	urls = redlock.SplitNodes(strings.Join(f.lists, ","))
+	// A list that comes from $(cat file) may begin with a byte order mark.
+	urls = redlock.SplitNodes(strings.TrimPrefix(strings.Join(f.lists, ","), "\ufeff"))
 	options = []redlock.Option{
 		redlock.WithPrefix(f.prefix), redlock.WithMaxTTL(f.maxTTL), redlock.WithNodeTimeout(f.timeout),
 		redlock.WithLogger(slog.New(slog.DiscardHandler)),

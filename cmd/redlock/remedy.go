@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"os"
 	"strings"
 	"syscall"
 
@@ -21,7 +20,6 @@ func problemOf(node redlock.NodeHealth) string {
 }
 
 func connectionRemedy(err error) string {
-	failure, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.As(err, new(x509.UnknownAuthorityError)):
 		return "pass the CA's certificate with --tls-ca"
@@ -33,13 +31,11 @@ func connectionRemedy(err error) string {
 		return "pass a client certificate that the node trusts with --tls-cert and --tls-key"
 	case errors.As(err, new(*net.DNSError)):
 		return "check the host's name"
-	case failure != nil && failure.Op == "dial":
-		return "check that Redis runs there, and its bind address and firewall"
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return "check that Redis runs there, and which addresses it binds"
 	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
 		return "if that port speaks TLS, write the node as rediss:// and check the client certificate"
-	case os.IsTimeout(err):
-		return "check the node's load, and that redis:// or rediss:// fits the port; raise --node-timeout if it is far away"
 	default:
-		return "check that the address leads to a running Redis"
+		return "check the address, the firewall, and that redis:// or rediss:// fits the port; raise --node-timeout if the node is far away"
 	}
 }

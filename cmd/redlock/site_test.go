@@ -35,9 +35,9 @@ func newSite(t *testing.T, nodes []string, env ...string) *site {
 }
 
 // admittedNodes starts three real servers that can vote.
-func admittedNodes(t *testing.T, config ...string) realnode.Nodes {
+func admittedNodes(t *testing.T) realnode.Nodes {
 	t.Helper()
-	nodes := realnode.Run(t, 3, config...)
+	nodes := realnode.Run(t, 3)
 	if err := dialNodes(t, nodes.Addrs()).AdmitNewNodes(t.Context()); err != nil {
 		t.Fatal(err)
 	}

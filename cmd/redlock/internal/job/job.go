@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os/exec"
+	"strings"
 	"time"
 
 	"github.com/jonboulle/clockwork"
@@ -75,6 +76,9 @@ func find(command string) (string, error) {
 	}
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err) // The outer errors only repeat the name.
+	}
+	if errors.Is(err, exec.ErrNotFound) && strings.Contains(command, " ") {
+		err = fmt.Errorf("%w (to run a shell command, put sh -c before it)", err)
 	}
 	return "", &StartError{Command: command, Err: err}
 }
