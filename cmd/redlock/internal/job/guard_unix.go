@@ -111,6 +111,9 @@ func start(l *launch) (pid int, err error) {
 
 func (g *guard) obey(o order) {
 	switch {
+	case o.Signal != 0 && !g.exited:
+		// As from a terminal. A command that makes groups of its own relays to them, and they should not get it twice.
+		_ = syscall.Kill(-g.family.leader, o.Signal)
 	case o.Signal != 0:
 		g.signal(o.Signal)
 	case g.ending:

@@ -173,7 +173,8 @@ func (j *Job) forward(s syscall.Signal) {
 func (j *Job) followStop(cause syscall.Signal) {
 	if cause == syscall.SIGTTIN || cause == syscall.SIGTTOU {
 		j.wantsTerminal = true
-		if j.terminal.isOurs() {
+		// The job may have been given the terminal since it was stopped.
+		if j.terminal.isOurs() || j.terminal.isWith(j.pid) {
 			j.forward(syscall.SIGCONT)
 		} else if j.terminal.hasJobControl() {
 			suspend(true, j.signals)

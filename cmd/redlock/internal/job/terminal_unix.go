@@ -43,7 +43,9 @@ func foregroundOf(fd int) int {
 	return group
 }
 
-func (t *terminal) isOurs() bool { return t.exists() && foregroundOf(t.fd) == t.group }
+func (t *terminal) isWith(group int) bool { return t.exists() && foregroundOf(t.fd) == group }
+
+func (t *terminal) isOurs() bool { return t.isWith(t.group) }
 
 // isShared tells whether another process may need the terminal, such as a pager at the end of a pipeline.
 func (t *terminal) isShared() bool {
