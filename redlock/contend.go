@@ -37,7 +37,7 @@ type contender struct {
 	lastRival       string
 	admissions      int
 
-	refused bool
+	crowded bool   // waiters of other lockers have been seen
 	place   *place // in the nodes' queue; nil until it has to wait
 	gate    *gate
 }
@@ -60,8 +60,11 @@ func (l *Locker) contend(ctx context.Context, w want, t *terms, waits bool, mann
 	if c.place != nil {
 		c.leaveQueue(h)
 	}
-	if err != nil && c.gate != nil {
+	switch {
+	case err != nil && c.gate != nil:
 		l.gates.leave(c.gate)
+	case err == nil && c.crowded:
+		h.openGate() // the next caller gets in line now, and not during the hand-over
 	}
 	return h, err
 }
@@ -91,7 +94,7 @@ func (c *contender) run(ctx context.Context, waits bool) (*hold, error) {
 			return nil, reason
 		}
 		if waits {
-			c.refused = true
+			c.crowded = c.crowded || miss.Crowded
 			c.gate.explain(reason)
 			c.await(ctx, miss.Verdict)
 		} else if !c.breakTie(ctx, miss) {
@@ -134,7 +137,7 @@ func (c *contender) attempt(ctx context.Context, verb node.Verb, arg string) (*h
 			ErrNoQuorum, m.took.Round(time.Millisecond), attemptWindow, t.ttl)
 	default:
 		h := &hold{locker: l, name: c.name, claim: claim, ttl: t.ttl, kind: kind, lease: lease, floor: count.Floor(), gate: c.gate}
-		c.gate.granted(c.refused, h.floor, lease.Start())
+		c.gate.granted(c.crowded, h.floor, lease.Start())
 		if h.begin(now) {
 			return h, miss{}
 		}

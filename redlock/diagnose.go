@@ -51,13 +51,20 @@ func (l *Locker) Ping(ctx context.Context) error {
 		return err
 	}
 	defer l.exit()
-	err := quorum.Ask(ctx, &l.group, len(l.nodes), func(ctx context.Context, index int) error {
+	bounded, cancel := l.nodeConfig.WithTimeout(ctx)
+	defer cancel()
+	// Stragglers are left to finish: cancelling them would cost their connections.
+	err := quorum.Ask(bounded, &l.group, len(l.nodes), func(_ context.Context, index int) error {
 		return l.nodes[index].Ping(ctx)
 	})
-	if errors.Is(err, quorum.ErrNoMajority) {
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return err
+	case errors.Is(err, quorum.ErrNoMajority):
 		return fmt.Errorf("%w: %s", ErrNoQuorum, strings.ReplaceAll(err.Error(), "\n", "; "))
+	default:
+		return fmt.Errorf("%w: a majority %w", ErrNoQuorum, context.Cause(bounded))
 	}
-	return err
 }
 
 // Diagnose tells for each node whether it can vote, and if not, why. Like any

@@ -106,12 +106,12 @@ func (g *gate) explain(reason error) {
 	}
 }
 
-// granted notes that the caller inside has the lock. If it had to wait for
-// another process, the next will probably have to as well.
-func (g *gate) granted(waited bool, nodeTime int64, at time.Time) {
+// granted notes that the caller inside has the lock. If it waited among other
+// processes, the next will probably have to as well.
+func (g *gate) granted(crowded bool, nodeTime int64, at time.Time) {
 	switch {
 	case g == nil:
-	case waited:
+	case crowded:
 		g.news.Store(&gateNews{nodeTime: nodeTime, at: at})
 	case g.news.Load() != nil:
 		g.news.Store(nil)

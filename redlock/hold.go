@@ -23,6 +23,7 @@ type hold struct {
 	name   string
 	claim  *node.Claim
 	ttl    time.Duration
+	serial uint64 // orders holds, so that simulations repeat
 
 	mu      sync.Mutex
 	kind    node.Kind
@@ -52,13 +53,14 @@ var errReleased = context.Canceled
 // begin starts the watchdog, unless the locker is closed.
 func (h *hold) begin(now time.Time) bool {
 	h.handles = h.oneLock[:0]
-	if !h.locker.register(h) {
+	h.due = h.lease.Start().Add(min(h.ttl/3, topUpDelay))
+	urgent := h.lease.Left(now) < 10*topUpDelay
+	if !h.locker.registry.add(h) {
 		return false
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.due = h.lease.Start().Add(min(h.ttl/3, topUpDelay))
-	h.arm(now)
+	if urgent {
+		h.tick()
+	}
 	return true
 }
 
@@ -149,7 +151,7 @@ func (h *hold) stop(cause error) {
 	for _, lock := range handles {
 		_ = lock.end(cause)
 	}
-	h.locker.unregister(h)
+	h.locker.registry.remove(h)
 }
 
 func (h *hold) openGate() {

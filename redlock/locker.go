@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"os"
+	"reflect"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,16 +26,18 @@ const closeGrace = 5 * time.Second
 // and one per process is best: it batches the requests of all its callers.
 type Locker struct {
 	config
-	nodes []*node.Node
-	owned []redis.UniversalClient
-	group errgroup.Group
-	born  time.Time
+	nodes      []*node.Node
+	nodeConfig *node.Config
+	owned      []redis.UniversalClient
+	group      errgroup.Group
+	born       time.Time
 
 	id       string // random; the start of each value, and the name of its channel
 	process  string
 	attempts atomic.Uint64
 
 	rounds    sync.Pool
+	registry  registry
 	jitter    jitter
 	gates     gates
 	wakeups   wakeups
@@ -42,7 +45,6 @@ type Locker struct {
 	health    health
 
 	mu      sync.Mutex
-	holds   map[*hold]struct{}
 	calls   int           // that Close waits for
 	closing chan struct{} // closed, under mu, when Close begins
 	calm    chan struct{} // closed once Close has begun and calls is 0
@@ -101,7 +103,9 @@ func Dial(urls []string, opts ...Option) (locker *Locker, err error) {
 
 // New returns a locker that borrows one client for each of 1 to [MaxNodes]
 // independent nodes. A Sentinel or Cluster client is one vote. The clients'
-// timeouts and retries do not matter, and they are neither changed nor closed.
+// timeouts and retries do not delay any call, and they are neither changed nor
+// closed. A read from a frozen node cannot be interrupted, though: on a Cluster
+// client or a wrapper, its goroutine outlives [Locker.Close] until it times out.
 func New(clients []redis.UniversalClient, opts ...Option) (*Locker, error) {
 	cfg, err := newConfig(opts)
 	if err != nil {
@@ -128,22 +132,22 @@ func newLocker(cfg config, clients []redis.UniversalClient, names []string) (*Lo
 		born:    cfg.clock.Now(),
 		id:      rand.Text()[:16],
 		process: node.Process(os.Getpid(), host),
-		holds:   map[*hold]struct{}{},
 		closing: make(chan struct{}),
 		calm:    make(chan struct{}),
 	}
 	l.close = sync.OnceValue(l.shutDown)
+	l.registry = registry{clock: cfg.clock, young: holdSet{}, timed: holdSet{}}
 	l.jitter.source.Seed(cfg.seed, 0)
 	l.admission.turn = make(chan struct{}, 1)
-	shared := &node.Config{
+	l.nodeConfig = &node.Config{
 		Clock: cfg.clock, Group: &l.group, Prefix: cfg.prefix, Timeout: cfg.nodeTimeout,
 		Checked: !cfg.unchecked, Guard: cfg.guard(), OnBatch: l.noteBatch,
 	}
 	for index, client := range clients {
-		if client == nil {
+		if value := reflect.ValueOf(client); client == nil || value.Kind() == reflect.Pointer && value.IsNil() {
 			return nil, invalid("client %d is nil", index+1)
 		}
-		n, err := node.New(index, names[index], client, shared)
+		n, err := node.New(index, names[index], client, l.nodeConfig)
 		if err != nil {
 			return nil, invalid("node %d of %d: %w", index+1, len(clients), err)
 		}
@@ -159,7 +163,7 @@ func newLocker(cfg config, clients []redis.UniversalClient, names []string) (*Lo
 
 // Close ends the contexts of the locker's locks, with a cause that matches both
 // [ErrLost] and [ErrClosed]. It waits up to 5 seconds for running [Locker.Do]
-// calls to return and release, then up to two node timeouts for pending releases.
+// calls to return and release, then a few node timeouts at most for pending releases.
 // Locks that were not unlocked are left to expire, as their work may still run.
 // It is safe to call twice.
 func (l *Locker) Close() error { return l.close() }
@@ -170,19 +174,12 @@ func (l *Locker) shutDown() error {
 	if l.calls == 0 {
 		close(l.calm)
 	}
-	holds := l.holds
-	l.holds = nil
 	l.mu.Unlock()
-	for h := range holds {
+	for _, h := range l.registry.close() {
 		h.end(errClosedWhileHeld)
 	}
 
-	grace := l.clock.NewTimer(closeGrace)
-	select {
-	case <-l.calm:
-	case <-grace.Chan():
-	}
-	grace.Stop()
+	l.awaitFor(closeGrace, l.calm)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
@@ -192,7 +189,20 @@ func (l *Locker) shutDown() error {
 	for _, n := range l.nodes {
 		n.Close()
 	}
-	return errors.Join(closeAll(l.owned), l.group.Wait())
+	err := closeAll(l.owned)
+	ended := make(chan struct{})
+	go func() { _ = l.group.Wait(); close(ended) }()
+	l.awaitFor(4*l.nodeTimeout, ended)
+	return err
+}
+
+func (l *Locker) awaitFor(d time.Duration, done <-chan struct{}) {
+	timer := l.clock.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-done:
+	case <-timer.Chan():
+	}
 }
 
 func closeAll(clients []redis.UniversalClient) error {
@@ -229,21 +239,4 @@ func (l *Locker) exit() {
 	if l.calls--; l.calls == 0 && l.isClosed() {
 		close(l.calm)
 	}
-}
-
-// register puts a hold where Close will find it, unless that is too late.
-func (l *Locker) register(h *hold) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.isClosed() {
-		return false
-	}
-	l.holds[h] = struct{}{}
-	return true
-}
-
-func (l *Locker) unregister(h *hold) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	delete(l.holds, h)
 }

@@ -98,7 +98,7 @@ func WithJitterSeed(seed uint64) Option { return func(c *config) { c.seed = seed
 func WithTLS(settings *tls.Config) Option { return func(c *config) { c.tls = settings } }
 
 // WithCredentials sets the user and password that [Dial] uses where a URL has
-// none. The user may be empty.
+// no password. The user may be empty.
 func WithCredentials(user, password string) Option {
 	return func(c *config) { c.user, c.password = user, password }
 }

@@ -52,7 +52,7 @@ func (h *hold) tick() {
 		return
 	}
 	everywhere := h.claim.Confirmed() == 1<<len(h.locker.nodes)-1
-	if !h.toppedUp && everywhere && !now.Before(h.due) {
+	if !h.toppedUp && everywhere {
 		h.schedule()
 	}
 	start := !h.due.IsZero() && !now.Before(h.due)

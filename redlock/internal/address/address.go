@@ -88,6 +88,9 @@ func (a *Address) completeHost() error {
 	a.Name = a.url.Host
 	switch a.Topology {
 	case Cluster:
+		if db := strings.Trim(a.url.Path, "/"); db != "" && db != "0" {
+			return errors.New("a Redis Cluster has no database but 0")
+		}
 		a.Name = "cluster " + a.Name
 	case Sentinel:
 		master := a.url.Query().Get("master_name")

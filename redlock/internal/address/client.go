@@ -1,6 +1,7 @@
 package address
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -68,11 +69,8 @@ func (a Address) Client(s Settings) (redis.UniversalClient, error) {
 }
 
 func (s Settings) secure(user, password *string, config **tls.Config) {
-	if *user == "" {
-		*user = s.User
-	}
 	if *password == "" {
-		*password = s.Password
+		*user, *password = cmp.Or(*user, s.User), s.Password
 	}
 	if s.TLS != nil && *config != nil {
 		*config = s.TLS.Clone() // the server's name is taken from each address dialled

@@ -146,9 +146,10 @@ func (p *parser) remark(reply *Reply, code, detail string) {
 }
 
 func (p *parser) refusal(reply *Reply, code Code, detail string) {
-	f := p.split(detail, 4)
-	reply.Code, reply.Wait, reply.LastTicket, reply.Rival = code, p.millis(f[0]), p.int(f[1]), f[3]
-	for permit := range strings.FieldsFuncSeq(f[2], func(r rune) bool { return r == ',' }) {
+	f := p.split(detail, 5)
+	reply.Code, reply.Wait, reply.Rival = code, p.millis(f[0]), f[4]
+	reply.Waiters, reply.LastTicket = int(p.int(f[1])), p.int(f[2])
+	for permit := range strings.FieldsFuncSeq(f[3], func(r rune) bool { return r == ',' }) {
 		reply.Spare = append(reply.Spare, int(p.int(permit)))
 	}
 }

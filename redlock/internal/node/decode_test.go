@@ -54,7 +54,7 @@ func TestSettingsAreVetted(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add("id 1  2 3 settings 7.0.0 0 noeviction||1|held|5 6 1,2 ql1 a.1 1@h x|2|missing|")
+	f.Add("id 1  2 3 settings 7.0.0 0 noeviction||1|held|5 0 6 1,2 ql1 a.1 1@h x|2|missing|")
 	f.Add("     ||1|holder|5 -1 0 foreign type|1|waiters|3|2|survey|7 1 true false true")
 	f.Add("id 1 a 2 3 denied x|4|1|error|OOM|1|error|OOM")
 	f.Fuzz(func(t *testing.T, reply string) {

@@ -101,6 +101,8 @@ func refusedWith(err error) *Fault {
 	case has("READONLY"):
 		_, group, _ := strings.Cut(text, "replication group ")
 		return &Fault{State: Replica, Group: group, Err: fmt.Errorf("%w; list independent masters only", err)}
+	case has("unauthenticated"): // how Redis refuses a long command before AUTH
+		return lasting(Denied, "needs a password (%w)", err)
 	case has("NOAUTH"), has("WRONGPASS"), has("without any password configured"):
 		return lasting(Denied, "%w; check the user and password", err)
 	case has("NOPERM"), has("The user executing the script"), has("ACL failure"):

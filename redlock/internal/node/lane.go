@@ -3,10 +3,11 @@ package node
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/jonboulle/clockwork"
 )
 
 const (
@@ -47,21 +48,23 @@ type lane struct {
 	limit    int  // on flying
 	summoned bool // a worker is on its way to the queue
 
+	awaited  []*worker       // whose batches are out and not given up, oldest first
+	deadline clockwork.Timer // set while it is due to look at them
+
 	roundTrip roundTrip
 	closed    bool
 	onIdle    []chan struct{}
 }
 
 type worker struct {
-	id   uint8
-	wake chan struct{}
-}
+	id     uint8
+	wake   chan struct{}
+	ctx    context.Context // ends when its batch is given up
+	cancel context.CancelFunc
 
-type batch struct {
-	items   []item
-	start   time.Time
-	cancel  context.CancelFunc
-	settled bool // under the lane's mutex
+	// Its batch; these change under the lane's mutex.
+	items []item
+	start time.Time
 }
 
 // Submit queues an operation. It never waits for the network, and the
@@ -132,7 +135,7 @@ func (n *Node) work(w *worker) {
 				break
 			}
 			if len(items) > 0 {
-				n.fly(items)
+				n.fly(w)
 			}
 		}
 	}
@@ -167,6 +170,9 @@ func (n *Node) take(w *worker) (items []item, needless []*Op, parked bool) {
 			n.summon()
 		}
 	}
+	if len(items) > 0 {
+		n.launch(w, items)
+	}
 	if len(items)+len(needless) > 0 {
 		return items, needless, false
 	}
@@ -190,110 +196,6 @@ func (l *lane) land() {
 	}
 }
 
-// fly sends a batch. go-redis cannot be relied on to return in time, so the
-// batch is given up by a timer while its worker stays behind.
-func (n *Node) fly(items []item) {
-	l := &n.lane
-	ctx, cancel := context.WithCancel(n.ctx)
-	defer cancel()
-	b := &batch{items: items, start: n.cfg.Clock.Now(), cancel: cancel}
-	timer := n.cfg.Clock.AfterFunc(n.cfg.Timeout, func() { n.giveUp(b) })
-	fault, known := n.send(ctx, items, b.start)
-	timer.Stop()
-	latency := n.cfg.Clock.Since(b.start)
-
-	l.mu.Lock()
-	if b.settled {
-		l.flying++
-		l.mu.Unlock()
-		return
-	}
-	for i := range items {
-		n.track(&items[i], items[i].reply)
-	}
-	l.settle(b)
-	if fault == nil || fault.State != Unreachable {
-		l.limit = min(max(int(l.roundTrip.note(latency, b.start)/flightPerRoundTrip), 1), maxFlying)
-	}
-	l.mu.Unlock()
-
-	if known {
-		n.cfg.OnBatch(n, fault, latency)
-	}
-	for i := range items {
-		n.answer(items[i].op, items[i].reply)
-	}
-}
-
-func (l *lane) settle(b *batch) {
-	b.settled = true
-	for i := range b.items {
-		l.carrier[b.items[i].op.Claim.bucket] = 0
-	}
-}
-
-// giveUp fails a batch that has had no reply in time, along with what has been
-// queued for as long.
-func (n *Node) giveUp(b *batch) {
-	l := &n.lane
-	reply := failure(&Fault{State: Unreachable, Err: fmt.Errorf("did not answer within %v", n.cfg.Timeout)})
-	l.mu.Lock()
-	if b.settled {
-		l.mu.Unlock()
-		return
-	}
-	ops := make([]*Op, len(b.items))
-	for i := range b.items {
-		ops[i] = b.items[i].op
-		n.track(&item{op: ops[i]}, reply)
-	}
-	l.settle(b)
-	stuck := l.flying == 1 && len(l.parked) == 0 && l.workers == maxWorkers
-	ops = append(ops, n.extract(func(op *Op) bool { return stuck || !op.Made.After(b.start) })...)
-	l.land()
-	n.summon()
-	l.mu.Unlock()
-
-	b.cancel()
-	n.answerAll(ops, reply)
-	n.cfg.OnBatch(n, reply.Fault, n.cfg.Timeout)
-}
-
-// track notes what a reply tells of where a claim is, before the next
-// operation on its key is taken.
-func (n *Node) track(it *item, reply *Reply) {
-	claim := it.op.Claim
-	switch {
-	case !it.op.Verb.stores():
-	case reply.Code == Done:
-		claim.touched.Or(n.bit)
-		claim.confirmed.Or(n.bit)
-		if it.op.Verb == Acquire {
-			claim.granted.Or(n.bit)
-		}
-	case reply.Code == Failed && !reply.Fault.unsent:
-		claim.touched.Or(n.bit)
-		claim.unsure.Or(n.bit)
-	case it.fresh:
-		claim.touched.And(^n.bit)
-	}
-}
-
-func (n *Node) answer(op *Op, reply *Reply) {
-	if reply.Code != Done && op.Verb.cleans() {
-		n.considerRetry(op, reply)
-	}
-	if op.Sink != nil {
-		op.Sink.Answer(n.Index, reply)
-	}
-}
-
-func (n *Node) answerAll(ops []*Op, reply *Reply) {
-	for _, op := range ops {
-		n.answer(op, reply)
-	}
-}
-
 // idle returns a channel that is closed once nothing is queued or awaited.
 func (n *Node) idle() <-chan struct{} {
 	l := &n.lane
@@ -312,6 +214,9 @@ func (n *Node) closeLane() {
 	l := &n.lane
 	l.mu.Lock()
 	l.closed = true
+	if l.deadline != nil && len(l.awaited) == 0 {
+		l.deadline.Stop()
+	}
 	for _, w := range l.parked {
 		close(w.wake)
 	}

@@ -73,9 +73,8 @@ func (n *Node) subscribe(ctx context.Context, locker string, listener Listener) 
 
 // CanListen reports whether the node accepts a subscription within the timeout.
 func (n *Node) CanListen(ctx context.Context, locker string) bool {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := n.cfg.WithTimeout(ctx)
 	defer cancel()
-	defer n.cfg.Clock.AfterFunc(n.cfg.Timeout, cancel).Stop()
 	heard, _ := n.subscribe(ctx, locker, hangUp(cancel))
 	return heard
 }

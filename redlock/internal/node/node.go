@@ -54,6 +54,7 @@ type Node struct {
 type clusterClient interface {
 	ForEachMaster(ctx context.Context, fn func(context.Context, *redis.Client) error) error
 	Options() *redis.ClusterOptions
+	ReloadState(ctx context.Context)
 }
 
 // sentinelAddr is the address that go-redis gives a client of a Sentinel group.
@@ -90,6 +91,27 @@ func New(index int, name string, client redis.UniversalClient, cfg *Config) (*No
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	n.lane.limit = 1
 	return n, nil
+}
+
+// WithTimeout returns a context that ends after the node timeout, with that as
+// its cause.
+func (c *Config) WithTimeout(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(parent)
+	timer := c.Clock.AfterFunc(c.Timeout, func() { cancel(c.timedOut()) })
+	return ctx, func() { timer.Stop(); cancel(nil) }
+}
+
+func (c *Config) timedOut() *Fault {
+	return &Fault{State: Unreachable, Err: fmt.Errorf("did not answer within %v", c.Timeout)}
+}
+
+// noteBatch reports a batch. After a failure it has a cluster's layout looked
+// up again, which go-redis does only for commands that it may retry itself.
+func (n *Node) noteBatch(fault *Fault, latency time.Duration) {
+	if n.cluster != nil && fault != nil && (fault.State == Unreachable || fault.State == Failing || fault.State == Replica) {
+		n.cluster.ReloadState(n.ctx)
+	}
+	n.cfg.OnBatch(n, fault, latency)
 }
 
 // Drain gives failed clean-ups one more try, and waits until the node has
@@ -142,9 +164,6 @@ func (n *Node) Ask(ctx context.Context, ops ...Op) ([]*Reply, error) {
 
 // Ping sends a PING outside the lane.
 func (n *Node) Ping(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer n.cfg.Clock.AfterFunc(n.cfg.Timeout, cancel).Stop()
 	if err := n.client.Ping(ctx).Err(); err != nil {
 		return fmt.Errorf("%s: %w", n.Name, classify(err))
 	}

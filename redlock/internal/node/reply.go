@@ -34,9 +34,8 @@ type Reply struct {
 	LastTicket int64         // the highest in the key's queue
 	Spare      []int         // other permits that are free here
 
-	// For Inspect:
-	Holders []Holder
-	Waiters int
+	Waiters int      // other than the sender; for those, and for Inspect
+	Holders []Holder // for Inspect
 
 	survey *Survey
 }

@@ -35,8 +35,8 @@ func (n *Node) scan(ctx context.Context, server redis.UniversalClient) (locked [
 	pattern := globEscaper.Replace(n.cfg.Prefix) + "*"
 	for cursor := uint64(0); ; {
 		page := redis.NewScanCmd(ctx, nil, "scan", cursor, "match", pattern, "count", scanPage)
-		if err := server.Process(ctx, scannedOnce{page}); err != nil {
-			return nil, classify(err)
+		if err := n.processInTime(ctx, server, page); err != nil {
+			return nil, err
 		}
 		var keys []string
 		var ops []Op
@@ -61,7 +61,19 @@ func (n *Node) scan(ctx context.Context, server redis.UniversalClient) (locked [
 	}
 }
 
-// scannedOnce makes a frozen node cost one timeout, not one for each retry.
-type scannedOnce struct{ *redis.ScanCmd }
-
-func (scannedOnce) NoRetry() bool { return true }
+// processInTime returns within the node timeout, whatever the client's own is.
+func (n *Node) processInTime(ctx context.Context, server redis.UniversalClient, cmd redis.Cmder) error {
+	ctx, cancel := n.cfg.WithTimeout(ctx)
+	defer cancel()
+	result := make(chan error, 1)
+	n.cfg.Group.Go(func() error { result <- server.Process(ctx, cmd); return nil })
+	select {
+	case err := <-result:
+		if err != nil {
+			return classify(err)
+		}
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

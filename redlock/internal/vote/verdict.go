@@ -36,6 +36,8 @@ type Verdict struct {
 	Hidden bool
 	// Foreign is set if some key in the way is not this library's.
 	Foreign bool
+	// Crowded is set if others are waiting too.
+	Crowded bool
 	// Ticket is a place behind every waiter that the voters know of.
 	Ticket int64
 	// Spare lists other permits that a majority may grant.
@@ -54,13 +56,14 @@ func (c *Count) Verdict() Verdict {
 		return c.withoutQuorum()
 	}
 	v := Verdict{Reason: Split, Spare: c.sparePermits()}
-	var votes, queued int
+	var votes, queued, mismatched int
 	var blocker, permits string
 	v.Rival, votes = c.topRival()
 	for reply := range c.of(c.yes | c.no) {
 		v.Ticket = max(v.Ticket, reply.LastTicket+1, min(reply.Report.Time, latestSaneTime))
 	}
 	for reply := range c.of(c.no) {
+		v.Crowded = v.Crowded || reply.Waiters > 0
 		v.Foreign = v.Foreign || node.IsForeign(reply.Rival)
 		if reply.Wait >= 0 {
 			v.Wait = sooner(v.Wait, reply.Wait+time.Millisecond)
@@ -70,18 +73,20 @@ func (c *Count) Verdict() Verdict {
 			queued++
 			blocker = max(blocker, reply.Rival)
 		case node.Mismatch:
+			mismatched++
 			permits = reply.Rival
 		}
 	}
+	silent := c.nodes - size(c.yes|c.no)
 	switch {
-	case permits != "":
+	case mismatched > 0 && mismatched+silent >= c.majority(): // fewer are only leftovers
 		v.Reason, v.Rival = Mismatch, permits
 	case queued > 0 && queued+size(c.yes) >= c.majority():
 		v.Reason, v.Rival = Behind, blocker
 	case votes >= c.majority():
 		v.Reason = Taken
 	default:
-		v.Hidden = votes+c.nodes-size(c.yes|c.no) >= c.majority()
+		v.Hidden = votes+silent >= c.majority()
 	}
 	return v
 }

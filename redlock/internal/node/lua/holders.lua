@@ -87,6 +87,8 @@ local function permit_holder(op, expiry)
   return 'permit'
 end
 
+local function first_expiry(key) return call('ZRANGE', key, 1, 1, 'WITHSCORES')[2] - now end
+
 -- conflict returns nothing if op can be stored. Otherwise it says what is in
 -- the way and for how many milliseconds.
 local function conflict(op, form, held)
@@ -97,11 +99,11 @@ local function conflict(op, form, held)
     return {
       code = 'held',
       rival = permit_holder(op, expiry),
-      wait = call('ZRANGE', op.key, 1, 1, 'WITHSCORES')[2] - now,
+      wait = first_expiry(op.key),
       spare = has_spare_permit(op.key, held) and spare_permits(op),
     }
   end
-  local refusal = { code = 'held', rival = held, wait = call('PTTL', op.key) }
+  local refusal = { code = 'held', rival = held, wait = form == 'set' and first_expiry(op.key) or call('PTTL', op.key) }
   if form == 'other' then
     refusal.rival = 'foreign type'
   elseif form == 'set' and held > 0 and op.permits > 0 then

@@ -48,7 +48,7 @@ end
 
 local function last_ticket(key)
   local last = 0
-  for _, class in ipairs(any_expiry and { 'r', 'w' } or {}) do
+  for _, class in ipairs({ 'r', 'w' }) do
     local from, to = bounds(key, class)
     local found = call('ZREVRANGEBYLEX', QUEUE, to, from, 'LIMIT', 0, 1)[1]
     if found then last = math.max(last, ticket(string.sub(found, #key + #MARK + 1))) end
@@ -93,11 +93,13 @@ end
 
 -- wake hints whoever can go now that op has made way. It leaves out op's own
 -- waiter, and readers when a reader made way, or waiters that keep winning the
--- same minority of nodes would wake each other without end.
-local function wake(op)
+-- same minority of nodes would wake each other without end. With
+-- regardless, it does not look whether there is room.
+local function wake(op, regardless)
   local writers, reader = entries(op.key, 'w', 8), entries(op.key, 'r', 1)[1]
   if not (reader or writers[1]) then return end
-  local form, permits = occupant(op.key)
+  local form, permits = 'free', 0
+  if not regardless then form, permits = occupant(op.key) end
   if reader and precedes(reader, writers[1]) then
     if op.kind ~= 'shared' and (form == 'free' or (form == 'set' and permits == 0)) then
       for _, entry in ipairs(entries(op.key, 'r', -1)) do

@@ -6,9 +6,11 @@ local function say(op, code, detail)
   reply[at + 1], reply[at + 2], reply[at + 3] = op.index, code, detail or ''
 end
 
-local function refuse(op, refusal, tail)
+local function refuse(op, refusal)
+  local others = any_expiry and count_waiters(op.key) - (op.arg == '' and 0 or 1) or 0
+  local tail = others > 0 and op.arg == '' and last_ticket(op.key) or 0
   local spare = refusal.spare and table.concat(refusal.spare, ',') or ''
-  say(op, refusal.code, string.format('%.0f %.0f ', refusal.wait, tail) .. spare .. ' ' .. refusal.rival)
+  say(op, refusal.code, string.format('%.0f %d %.0f ', refusal.wait, others, tail) .. spare .. ' ' .. refusal.rival)
 end
 
 local function revoked(op) return MARK .. 'revoked ' .. op.value end
@@ -32,7 +34,7 @@ function verbs.acquire(op)
   elseif blocker and string.sub(blocker, 18, 18) ~= 'f' then
     dequeue(op.key, blocker) -- if it lives, its next attempt puts it back in its place
   end
-  if refusal then return refuse(op, refusal, op.arg == '' and last_ticket(op.key) or 0) end
+  if refusal then return refuse(op, refusal) end
   store(op, op.ms)
   step_out(op)
 end
@@ -61,10 +63,9 @@ end
 function verbs.release(op)
   local form, held = occupant(op.key)
   if not owns(op, form, held) then return say(op, 'missing') end
-  if op.ms > 0 then return prolong(op, form, op.ms) end
-  remove(op, form)
+  if op.ms > 0 then prolong(op, form, op.ms) else remove(op, form) end
   if form == 'string' then op.kind = 'exclusive' end -- a downgrade may not have got here
-  wake(op)
+  wake(op, op.ms > 0 or form == 'string') -- a key that lingers has a new TTL for waiters to learn
 end
 
 function verbs.retract(op)
