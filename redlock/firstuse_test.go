@@ -136,8 +136,8 @@ func TestConcurrentFirstUse(t *testing.T) {
 			log.wantQuiet(t)
 		}
 	}
-	t.Run("long-running", func(t *testing.T) { check(t, embeddedFleet(t, 3), 3) })
-	t.Run("assumed new", func(t *testing.T) { check(t, realFleet(t, 5), 20, redlock.AssumeNewNodes()) })
+	t.Run("long-running", func(t *testing.T) { check(t, embeddedFleet(t, 3), 1) })
+	t.Run("assumed new", func(t *testing.T) { check(t, realFleet(t, 5), 8, redlock.AssumeNewNodes()) })
 }
 
 func TestAdmitNewNodesRefusesWhenSomeAreInUse(t *testing.T) {

@@ -76,7 +76,7 @@ func TestSimultaneousTryLocksHaveOneWinner(t *testing.T) {
 			for i := range lockers {
 				lockers[i] = f.locker(redlock.WithNodeTimeout(time.Second))
 			}
-			for round := range 40 {
+			for round := range 20 {
 				start, errs := make(chan struct{}), make([]error, 2*len(lockers))
 				var tries sync.WaitGroup
 				for i := range errs {

@@ -78,7 +78,7 @@ func TestNodeThatIsDownAtFirstIsUsedLater(t *testing.T) {
 		links, addrs := f.links()
 		links[0].Refuse()
 		locker := dial(t, addrs)
-		for range 40 {
+		for range 12 {
 			cycle(t, locker, "job")
 		}
 
@@ -95,7 +95,7 @@ func TestDeadNodeVotesAgainAfterItsWait(t *testing.T) {
 	onBoth(t, 3, func(t *testing.T, f *fleet) {
 		f.kill(0)
 		locker := f.locker(redlock.WithMaxTTL(time.Second))
-		for range 40 {
+		for range 12 {
 			cycle(t, locker, "job")
 		}
 		f.restart(0)

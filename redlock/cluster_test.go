@@ -1,0 +1,232 @@
+package redlock_test
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/quorumlock/quorumlock/redlock"
+	"github.com/quorumlock/quorumlock/redlock/redlocktest/realnode"
+)
+
+// cluster is a Redis Cluster that is the only vote of its lockers.
+type cluster struct {
+	*realnode.Cluster
+	t    *testing.T
+	opts []redlock.Option
+}
+
+// newCluster starts a cluster that can vote for lockers with these options.
+func newCluster(t *testing.T, shards, replicasEach int, opts ...redlock.Option) *cluster {
+	c := &cluster{realnode.RunCluster(t, shards, replicasEach, "--cluster-require-full-coverage", "no"), t, opts}
+	admitter := c.dialled(unhurried, redlock.WithMaxTTL(time.Hour))
+	must(t, admitter.AdmitNewNodes(t.Context()))
+	must(t, admitter.Close())
+	return c
+}
+
+func (c *cluster) dialled(opts ...redlock.Option) *redlock.Locker {
+	return dial(c.t, []string{c.URL()}, slices.Concat(c.opts, opts)...)
+}
+
+func (c *cluster) borrowed() *redlock.Locker {
+	client := closing(c.t, redis.NewClusterClient(&redis.ClusterOptions{Addrs: c.Nodes().Addrs()}))
+	return borrow(c.t, []redis.UniversalClient{client}, c.opts...)
+}
+
+func (c *cluster) slot(key string) int {
+	slot, err := c.Masters[0].Client().ClusterKeySlot(c.t.Context(), key).Result()
+	must(c.t, err)
+	return int(slot)
+}
+
+// shard returns the index of the master that had a key at the start.
+func (c *cluster) shard(key string) int { return ((c.slot(key)+1)*len(c.Masters) - 1) / 16384 }
+
+// tagsOn returns hash tags for count different slots of a shard.
+func (c *cluster) tagsOn(shard, count int) (tags []string) {
+	for i := 0; len(tags) < count; i++ {
+		if tag := fmt.Sprintf("{tag%d}", i); c.shard(tag) == shard {
+			tags = append(tags, tag)
+		}
+	}
+	return tags
+}
+
+// migrate moves the slot of key one key at a time, pausing after each.
+func (c *cluster) migrate(key string, from, to *realnode.Node, pause time.Duration) {
+	t, ctx, slot := c.t, c.t.Context(), c.slot(key)
+	id := func(n *realnode.Node) string { return n.Client().ClusterMyID(ctx).Val() }
+	must(t, to.Client().Do(ctx, "CLUSTER", "SETSLOT", slot, "IMPORTING", id(from)).Err())
+	must(t, from.Client().Do(ctx, "CLUSTER", "SETSLOT", slot, "MIGRATING", id(to)).Err())
+	host, port, _ := net.SplitHostPort(to.Addr())
+	for {
+		time.Sleep(pause)
+		keys, err := from.Client().ClusterGetKeysInSlot(ctx, slot, 1).Result()
+		must(t, err)
+		if len(keys) == 0 {
+			break
+		}
+		must(t, from.Client().Migrate(ctx, host, port, keys[0], 0, patience).Err())
+	}
+	for _, n := range append(realnode.Nodes{to, from}, c.Masters...) {
+		must(t, n.Client().Do(ctx, "CLUSTER", "SETSLOT", slot, "NODE", id(to)).Err())
+	}
+}
+
+// awaitServing waits until a node takes commands again.
+func (c *cluster) awaitServing(n *realnode.Node) {
+	eventually(c.t, "the shard serves", func() bool {
+		return strings.Contains(n.Client().ClusterInfo(c.t.Context()).Val(), "cluster_state:ok") &&
+			n.Client().InfoMap(c.t.Context(), "replication").Item("Replication", "role") == "master"
+	})
+}
+
+// Admitting all 16,384 slots is costly, so these cases share a cluster.
+func TestClusterAsAVote(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, 0)
+	dialled, borrowed := c.dialled(), c.borrowed()
+
+	t.Run("awkward names", func(t *testing.T) { checkAwkwardNames(t, dialled, borrowed) })
+
+	t.Run("every kind on every shard", func(t *testing.T) {
+		for shard := range c.Masters {
+			for kind, opts := range kindsOfLock {
+				name := c.tagsOn(shard, 1)[0] + kind
+				lock := take(t, dialled, name, opts...)
+				wantRefused(t, borrowed, name)
+				inner, err := dialled.Lock(lock.Context(), name, append(opts, redlock.Reentrant())...)
+				must(t, err)
+				must(t, inner.Unlock(t.Context()))
+				must(t, lock.Extend(t.Context()))
+
+				served := make(chan error, 1)
+				go func() { served <- borrowed.Do(t.Context(), name, noWork, redlock.Wait(patience)) }()
+				eventually(t, "the rival waits", func() bool {
+					status, _ := dialled.Inspect(t.Context(), name)
+					return status.Waiters == 1
+				})
+				must(t, lock.Unlock(t.Context()))
+				must(t, <-served)
+			}
+		}
+	})
+
+	t.Run("several holders", func(t *testing.T) {
+		for name, kind := range map[string]redlock.LockOption{"readers": redlock.Shared(), "pool": redlock.Permits(2)} {
+			take(t, dialled, name, kind)
+			take(t, borrowed, name, kind)
+		}
+		wantRefused(t, dialled, "pool", redlock.Permits(2))
+	})
+
+	t.Run("names on all shards in one lock", func(t *testing.T) {
+		before := fenceOnce(t, borrowed, "job:7")
+		lock, err := dialled.LockAll(t.Context(), jobNames(100))
+		must(t, err)
+		token, err := lock.Fence(t.Context())
+		must(t, err)
+		wantRefused(t, borrowed, "job:7")
+		must(t, lock.Unlock(t.Context()))
+		wantRising(t, before, token, fenceOnce(t, borrowed, "job:7"))
+	})
+
+	t.Run("forced unlock", func(t *testing.T) {
+		lock := take(t, dialled, "stuck")
+		must(t, borrowed.ForceUnlock(t.Context(), "stuck"))
+		wantError(t, lock.Extend(t.Context()), redlock.ErrLost)
+	})
+
+	t.Run("prefix with a hash tag", func(t *testing.T) {
+		locker := c.dialled(redlock.WithPrefix("app:{one}:"), redlock.AssumeNewNodes())
+		take(t, locker, "{other}job")
+		keys := c.Masters[c.shard("{one}")].Client().Keys(t.Context(), "app:*").Val()
+		slices.Sort(keys)
+		wantForm(t, "the tag's slot", keys, `\[app:{one}:__quorumlock:{\d+}node app:{one}:{other}job]`)
+		for _, prefix := range []string{"app{", "{}", "{}{app}"} {
+			wantError(t, errorOf(redlock.Dial([]string{c.URL()}, redlock.WithPrefix(prefix))), redlock.ErrInvalid, "hash tag")
+		}
+	})
+
+	t.Run("shard given as a plain node", func(t *testing.T) {
+		wantHopeless(t, dial(t, c.Masters.Addrs()), "redis+cluster://")
+	})
+
+	t.Run("restart of one shard", func(t *testing.T) {
+		const restarted = 1
+		moved, other := c.tagsOn(restarted, 1)[0], c.tagsOn(0, 1)[0]
+		take(t, dialled, moved)
+		bystander := take(t, dialled, other)
+		must(t, c.Masters[restarted].Restart())
+		c.awaitServing(c.Masters[restarted])
+		wantWaiting := func(name string) {
+			t.Helper()
+			for _, locker := range []*redlock.Locker{borrowed, c.dialled(redlock.AssumeNewNodes())} {
+				eventually(t, "the slot is seen to wait", func() bool {
+					_, err := locker.TryLock(t.Context(), name)
+					wantError(t, err, redlock.ErrNoQuorum)
+					return strings.Contains(err.Error(), "may have forgotten")
+				})
+			}
+		}
+		wantWaiting(moved)
+		for _, shard := range []int{0, 2} {
+			for _, tag := range c.tagsOn(shard, 3) {
+				must(t, take(t, borrowed, tag+"cold").Unlock(t.Context()))
+			}
+		}
+		must(t, bystander.Extend(t.Context()))
+
+		c.migrate(moved, c.Masters[restarted], c.Masters[0], 0)
+		wantWaiting(moved)
+	})
+}
+
+func TestColdSlotStartsNoWaitOfItsOwn(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 2, 0, redlock.WithMaxTTL(failoverTTL))
+	locker, tags := c.dialled(), c.tagsOn(1, 20)
+	must(t, c.Masters[1].Client().FlushAll(t.Context()).Err())
+	wantError(t, errorOf(locker.TryLock(t.Context(), tags[0])), redlock.ErrNoQuorum)
+
+	// One use has begun the wait of the whole shard.
+	eventually(t, "every slot has a record", func() bool { return c.Masters[1].Client().DBSize(t.Context()).Val() >= 16384/2 })
+	time.Sleep(failoverTTL + 100*time.Millisecond)
+	for _, tag := range tags {
+		cycle(t, locker, tag)
+	}
+}
+
+func TestSlotMigration(t *testing.T) {
+	t.Parallel()
+	// With a tag in the prefix there is only one slot to admit.
+	c := newCluster(t, 2, 0, redlock.WithPrefix("{app}"), redlock.WithMaxTTL(failoverTTL))
+	dialled, borrowed := c.dialled(), c.borrowed()
+	contest := startContest(t, "contested", dialled, borrowed)
+	lock := take(t, dialled, "held")
+	waiter, stop := context.WithCancel(t.Context())
+	defer stop()
+	served := make(chan error, 1)
+	go func() {
+		served <- borrowed.Do(waiter, "held", func(context.Context) error {
+			if lock.Held() {
+				t.Error("the lock has two holders")
+			}
+			return nil
+		})
+	}()
+
+	from := c.shard("{app}")
+	c.migrate("{app}", c.Masters[from], c.Masters[1-from], 30*time.Millisecond)
+	contest.awaitProgress()
+	wantHeld(t, lock)
+	must(t, lock.Unlock(t.Context()))
+	must(t, <-served)
+}

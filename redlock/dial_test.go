@@ -1,0 +1,124 @@
+package redlock_test
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/quorumlock/quorumlock/redlock"
+)
+
+// secret is a password that needs escaping. Each part of it is telltale.
+const secret = "hunter2/hunter2?hunter2#hunter2@hunter2 hunter2,hunter2%"
+
+func wantNoSecret(t *testing.T, shown ...any) {
+	t.Helper()
+	if text := fmt.Sprintf("%+v", shown); strings.Contains(text, "hunter2") {
+		t.Errorf("a password shows in %s", text)
+	}
+}
+
+func (f *fleet) urls(user *url.Userinfo, path string) (urls []string) {
+	for _, addr := range f.addrs {
+		urls = append(urls, (&url.URL{Scheme: "redis", User: user, Host: addr, Path: path}).String())
+	}
+	return urls
+}
+
+func TestURLsCarryCredentialsAndDatabases(t *testing.T) {
+	t.Parallel()
+	f := realFleet(t, 3, "--requirepass", secret)
+	for _, client := range f.clients {
+		must(t, client.Do(t.Context(), "ACL", "SETUSER", "app", "on", ">app-"+secret, "~app:*", "+@all").Err())
+	}
+	assumeNew := redlock.AssumeNewNodes()
+
+	take(t, dial(t, f.urls(url.UserPassword("", secret), ""), assumeNew), "job")
+	wantRefused(t, f.locker(redlock.WithCredentials("", secret)), "job")
+	take(t, dial(t, f.urls(url.UserPassword("default", secret), "/3"), assumeNew), "job")
+	wantRefused(t, dial(t, f.urls(nil, "/3"), redlock.WithCredentials("default", secret)), "job")
+
+	app := f.urls(url.UserPassword("app", "app-"+secret), "")
+	take(t, dial(t, app, assumeNew, redlock.WithPrefix("app:"), redlock.WithCredentials("other", "ignored")), "job")
+	f.awaitKeys("app:job", "job")
+	wantHopeless(t, dial(t, app), "NOPERM", "prefix")
+}
+
+func TestRefusedPasswordsAreNeverShown(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		config []string
+		cause  string
+	}{
+		"wrong password": {[]string{"--requirepass", "other"}, "check the user and password"},
+		// Redis repeats the arguments of a command that it does not know.
+		"no AUTH command": {[]string{"--rename-command", "AUTH", "", "--rename-command", "HELLO", ""}, "unknown command"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := realFleet(t, 1, c.config...)
+			var log logBook
+			var events recorder
+			locker := dial(t, f.urls(url.UserPassword("app", secret), ""), log.option(), redlock.WithObserver(&events))
+			ctx := t.Context()
+			wantNoSecret(t, wantHopeless(t, locker, f.addrs[0], c.cause))
+			wantNoSecret(t, locker.Ping(ctx), locker.AdmitNewNodes(ctx), locker.ForceUnlock(ctx, "job"), errorOf(locker.Names(ctx)))
+			status, err := locker.Inspect(ctx, "job")
+			wantNoSecret(t, status, err, locker.Diagnose(ctx), events.snapshot())
+			log.want(t, "cannot vote")
+			wantNoSecret(t, log.String())
+		})
+	}
+}
+
+func TestMalformedURLsAreExplainedWithoutTheirPasswords(t *testing.T) {
+	t.Parallel()
+	for bad, why := range map[string]string{
+		"redis://app:" + secret + "@127.0.0.1:1":                   "percent-encode",
+		"redis://app:12/hunter2@127.0.0.1:1":                       "percent-encode",
+		"redis://app:12?hunter2@127.0.0.1:1":                       "percent-encode",
+		"redis://app:12#hunter2@127.0.0.1:1":                       "percent-encode",
+		"redis://app:hunter2":                                      "not a valid URL",
+		"app:hunter2@127.0.0.1:1":                                  "not a valid URL",
+		"http://app:hunter2@127.0.0.1:1":                           "scheme",
+		"redis://app:hunter2@":                                     "no host",
+		"redis://app:hunter2@127.0.0.1:70000":                      "port",
+		"redis://app:hunter2@127.0.0.1:1/hunter2":                  "database",
+		"redis://app:hunter2@127.0.0.1:1/-1":                       "database",
+		"redis://127.0.0.1:1?password=hunter2":                     "option",
+		"redis://127.0.0.1:1?dial_timeout=hunter2":                 "dial_timeout",
+		"redis+sentinel://127.0.0.1:1?password=hunter2":            "master_name",
+		"redis+cluster://app:hunter2@127.0.0.1:1?addr=hunter2":     "addr",
+		"redis+cluster://127.0.0.1:1?addr=app:hunter2@127.0.0.1:2": "percent-encode",
+		"unix://app:hunter2@":                                      "socket",
+	} {
+		t.Run(why, func(t *testing.T) {
+			_, err := redlock.Dial([]string{"127.0.0.1:2", bad})
+			wantError(t, err, redlock.ErrInvalid, "node 2", why)
+			wantNoSecret(t, err)
+		})
+	}
+}
+
+func TestNodeListsAsPeopleTypeThem(t *testing.T) {
+	t.Parallel()
+	f := embeddedFleet(t, 3)
+	list := fmt.Sprintf(" %s ,\r\n\tREDIS://%s/0,, redis://%s/ ,\r\n", f.addrs[0], f.addrs[1], f.addrs[2])
+	take(t, dial(t, redlock.SplitNodes(list)), "split")
+	take(t, dial(t, strings.Split(list, ",")), "untrimmed")
+	f.awaitKeys("split", "untrimmed")
+}
+
+func TestUnixSocket(t *testing.T) {
+	t.Parallel()
+	dir, err := os.MkdirTemp("", "") // t.TempDir can be too long for a socket's path
+	must(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	socket := filepath.Join(dir, "redis.sock")
+	f := realFleet(t, 1, "--unixsocket", socket).admit()
+	take(t, dial(t, []string{"unix://" + socket}), "job")
+	wantRefused(t, f.locker(), "job")
+}
