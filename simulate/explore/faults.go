@@ -65,6 +65,9 @@ func (s *Schedule) drawFaults(d dice) []TimedFault {
 	for range 4 + d.IntN(12) {
 		pick(d, kinds...)(d.upTo(s.healed - ttl))
 	}
+	if d.chance(0.25) { // one client is far away throughout
+		add(fault.Delay(d.IntN(s.clients), slices.Sorted(slices.Values(d.Perm(masters))), network.Replies, d.upTo(ttl/16)), 0, s.healed)
+	}
 	if s.clients > 2 && d.chance(0.3) {
 		add(fault.CrashClient(s.clients-1), d.upTo(s.healed), 0)
 	}

@@ -40,7 +40,7 @@ const (
 	handOver        // detach, for another client to resume
 )
 
-const jobsPerSchedule = 70
+const jobsPerSchedule = 60
 
 func (s *Schedule) drawJobs(d dice) []job {
 	ttl, permits := s.config.TTL, 2+d.IntN(2)

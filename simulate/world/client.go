@@ -74,6 +74,7 @@ func (c *Client) connect() {
 			},
 			Protocol:                 2,
 			DisableIdentity:          true,
+			// Left on, this would look the node's name up in DNS.
 			MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 			// go-redis pauses at random between retries; the network repeats requests instead.
 			MaxRetries:  -1,

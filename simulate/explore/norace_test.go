@@ -1,0 +1,5 @@
+//go:build !race
+
+package explore
+
+const raceDetector, fixedSeeds = false, 300
