@@ -8,7 +8,8 @@
 //   - scenario: scripted stories, one for each hazard
 //   - explore: random schedules, and shrinking those that fail
 //   - history and check: the record of a run, and the verdict on it
-//   - report: text, JSON and Markdown
+//   - report and timeline: text, JSON and Markdown; HTML and SVG
+//   - mutate: a command that checks that exploring finds deliberate bugs
 //
 // The simulator drives redlock through its public API only.
 package simulate

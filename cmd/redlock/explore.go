@@ -46,7 +46,7 @@ printed with the command that replays it, and the exit status is 1.`,
 	flags := cmd.Flags()
 	flags.Uint64Var(&f.seed, "seed", 0, "seed of the first schedule (default random)")
 	flags.IntVar(&f.runs, "runs", 500, "number of schedules")
-	flags.StringVar(&f.lock, "lock", string(simulate.Redlock), "single-node, textbook, redlock or redlock+fence\n")
+	flags.StringVar(&f.lock, "lock", string(simulate.Redlock), "the lock to test: single-node, textbook,\nredlock or redlock+fence")
 	flags.StringVar(&f.faults, "faults", "", "keep only the faults with these `numbers`, or none,\nas a replay command does")
 	flags.StringVar(&f.html, "html", "", "write a violation's timeline to this `file`\n(default violation-SEED.html)")
 	return cmd

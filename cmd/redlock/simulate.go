@@ -48,8 +48,8 @@ are embedded and time is virtual, so every run gives the same output.`,
 	flags.BoolVar(&f.settings.Real, "real", false, "use redis-server processes, in real time")
 	flags.StringSliceVar(&f.locks, "lock", nil, "play only these `locks`: single-node, textbook,\nredlock, redlock+fence")
 	flags.IntVar(&f.settings.Masters, "masters", f.settings.Masters, "number of masters, from 3 to 15")
-	flags.DurationVar(&f.settings.TTL, "ttl", f.settings.TTL, "length of a lease, from 1s to 10m")
-	flags.DurationVar(&f.settings.Lag, "lag", f.settings.Lag, "how far a replica is behind (0s to 10m)")
+	flags.Var((*duration)(&f.settings.TTL), "ttl", "length of a lease, from 1s to 10m")
+	flags.Var((*duration)(&f.settings.Lag), "lag", "how far a replica is behind (0s to 10m)")
 	f.pictures.register(cmd)
 	return cmd
 }

@@ -30,7 +30,7 @@ func TestAnInterruptedRealRunLeavesNoServer(t *testing.T) {
 	if err := run.Process.Signal(os.Interrupt); err != nil {
 		t.Fatal(err)
 	}
-	run.exits(exitFailure).says("interrupt")
+	run.exits(130).says("interrupt")
 	if left := servers(); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}

@@ -39,7 +39,7 @@ const (
 	// sentinelTTL outlasts the time that Sentinel takes to make up its mind.
 	sentinelTTL = 30 * time.Second
 	// parallelRuns is high because real runs mostly wait.
-	parallelRuns = 8
+	parallelRuns = 12
 )
 
 // Validate says what is wrong with the settings, if anything.

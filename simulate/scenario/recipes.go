@@ -34,7 +34,8 @@ var setnxExpire = Scenario{
 	Featured: []simulate.Lock{simulate.SingleNode, simulate.Redlock},
 	cases: []variation{{recipe: world.Recipe{SetNXThenExpire: true}, script: func(s *stage) {
 		s.injectAt(nodeA, world.BeforeServing, fault.CrashClient(alice))
-		s.beginSale(alice)
+		s.Go(func() { s.beginSale(alice) })
+		s.Sleep(s.ttl(0.2))
 		s.sellWhenFree(bob)
 	}}},
 }

@@ -72,8 +72,8 @@ func (c *Client) connect() {
 			Dialer: func(context.Context, string, string) (net.Conn, error) {
 				return w.network.Dial(network.Link{Client: c.index, Node: i}), nil
 			},
-			Protocol:                 2,
-			DisableIdentity:          true,
+			Protocol:        2,
+			DisableIdentity: true,
 			// Left on, this would look the node's name up in DNS.
 			MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 			// go-redis pauses at random between retries; the network repeats requests instead.

@@ -166,10 +166,10 @@ func (t *tracer) look(lane, client string) (greatest change, keys []history.Key)
 	now := t.world.Now()
 	for _, old := range before {
 		for _, owner := range without(old.Owners, find(keys, old.Name).Owners) {
-			switch {
-			case client == "":
+			switch client {
+			case "":
 				tell(deleted, history.EventNode, "let "+keyOf(owner, old)+" expire")
-			case client == owner:
+			case owner:
 				tell(deleted, history.EventNode, "deleted "+keyOf(owner, old))
 			default:
 				tell(deleted, history.EventNode, "deleted "+keyOf(owner, old)+" at "+client+"'s request")

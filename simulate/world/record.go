@@ -85,11 +85,12 @@ func (w *World) finish() *history.History {
 	for _, name := range w.tracer.finish() {
 		lanes = append(lanes, history.Lane{Name: name, Role: history.RoleNode})
 	}
+	lanes = append(lanes, history.Lane{Name: StoreName, Role: history.RoleStore})
 	end := w.Now()
 	var h *history.History
 	w.record.add(func(recorded *history.History) { h, w.record.history = recorded, nil })
 
-	h.Lanes, h.End = append(lanes, history.Lane{Name: StoreName, Role: history.RoleStore}), end
+	h.Lanes, h.End = lanes, end
 	for i := range h.Faults {
 		if h.Faults[i].To == unended {
 			h.Faults[i].To = end

@@ -26,7 +26,7 @@ func TestTroubleBecomesAnError(t *testing.T) {
 	for want, f := range map[string]func() error{
 		"boom":                      func() error { panic("boom") },
 		"all goroutines":            func() error { select {} },
-		"blocked goroutines remain": func() error { go func() { select {} }(); return nil },
+		"blocked goroutines remain": func() error { go func() { select {} }(); return nil }, //nolint:unparam // Run needs this type
 	} {
 		if err := Run(f); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
