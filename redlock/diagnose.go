@@ -1,11 +1,12 @@
 package redlock
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/quorumlock/quorumlock/quorum"
@@ -53,18 +54,25 @@ func (l *Locker) Ping(ctx context.Context) error {
 	defer l.exit()
 	bounded, cancel := l.nodeConfig.WithTimeout(ctx)
 	defer cancel()
+	var answers [MaxNodes]atomic.Pointer[error]
 	// Stragglers are left to finish: cancelling them would cost their connections.
 	err := quorum.Ask(bounded, &l.group, len(l.nodes), func(_ context.Context, index int) error {
-		return l.nodes[index].Ping(ctx)
-	})
-	switch {
-	case err == nil || ctx.Err() != nil:
+		err := l.nodes[index].Ping(ctx)
+		answers[index].Store(&err)
 		return err
-	case errors.Is(err, quorum.ErrNoMajority):
-		return fmt.Errorf("%w: %s", ErrNoQuorum, strings.ReplaceAll(err.Error(), "\n", "; "))
-	default:
-		return fmt.Errorf("%w: a majority %w", ErrNoQuorum, context.Cause(bounded))
+	})
+	if err == nil || ctx.Err() != nil {
+		return err
 	}
+	failure := &quorumError{need: l.majority(), nodes: len(l.nodes)}
+	for index, n := range l.nodes {
+		if answer := answers[index].Load(); answer == nil {
+			failure.faults = append(failure.faults, nodeFault{n.Name, cmp.Or(context.Cause(bounded), errSilent)})
+		} else if *answer != nil {
+			failure.faults = append(failure.faults, nodeFault{n.Name, *answer})
+		}
+	}
+	return failure
 }
 
 // Diagnose tells for each node whether it can vote, and if not, why. Like any

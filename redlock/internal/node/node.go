@@ -165,7 +165,7 @@ func (n *Node) Ask(ctx context.Context, ops ...Op) ([]*Reply, error) {
 // Ping sends a PING outside the lane.
 func (n *Node) Ping(ctx context.Context) error {
 	if err := n.client.Ping(ctx).Err(); err != nil {
-		return fmt.Errorf("%s: %w", n.Name, classify(err))
+		return classify(err)
 	}
 	return nil
 }
