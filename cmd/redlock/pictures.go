@@ -16,6 +16,8 @@ import (
 	"github.com/quorumlock/quorumlock/simulate/timeline"
 )
 
+//go:generate go run . simulate --svg ../../docs/failover.svg
+
 // pictureFlags name the files to draw runs in.
 type pictureFlags struct {
 	html, svg string
@@ -33,7 +35,9 @@ func (f *pictureFlags) draw(cmd *cobra.Command, comparisons []simulate.Compariso
 	for i, c := range comparisons {
 		figures[i].Comparison = c
 		if s, err := scenario.Find(c.Scenario); err == nil && !chosenLocks {
-			figures[i].Featured = s.Featured
+			if figures[i].Featured = s.Featured; len(s.Featured) == 1 { // give it something to stand beside
+				figures[i].Featured = []simulate.Lock{s.Featured[0], simulate.SingleNode, simulate.Redlock}
+			}
 		}
 	}
 	// Standard output may be JSON.

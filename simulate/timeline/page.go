@@ -11,27 +11,30 @@ import (
 )
 
 type page struct {
-	Title    string
-	Premise  string
-	Overview bool            // whether it has several scenarios, and so opens on the contents
-	Locks    []simulate.Lock // the columns of the table of contents
-	Stories  []story
-	Legend   []legendEntry
+	Title   string
+	Premise string
+	Locks   []simulate.Lock // the columns of the table of contents
+	Stories []story
 }
 
 type story struct {
 	Figure
-	ID   string
-	Runs []steppedPanel
+	ID     string
+	Runs   []steppedPanel
+	Legend []legendEntry
 }
 
 // steppedPanel is a panel, and what page.js needs to step through its rows.
 type steppedPanel struct {
 	*panel
-	Shown   bool
-	Parties [][]lane // the clients, and the nodes
-	Steps   []stepData
+	Shown          bool
+	Crowded        bool
+	Clients, Nodes []lane
+	Steps          []stepData
 }
+
+// crowd is the number of arrows above which those of other steps are faint.
+const crowd = 500
 
 type stepData struct {
 	// Tick is the time in whole milliseconds. Panels move together within one.
@@ -39,23 +42,27 @@ type stepData struct {
 	Time     string     `json:"time"`
 	Sentence string     `json:"sentence"`
 	Opening  bool       `json:"opening,omitempty"`
-	States   [][]string `json:"states"` // some lines for each party
+	Arrows   []int      `json:"arrows,omitempty"` // those that start or end on its row
+	States   [][]string `json:"states"`           // some lines for each client, then each node
 }
 
 func newPage(figures []Figure) page {
-	pg := page{Title: "Every scenario", Premise: premise, Overview: true, Legend: legend}
+	pg := page{Title: "Every scenario", Premise: premise}
 	for _, f := range figures {
 		s := story{Figure: f, ID: slug(f.Title())}
+		var panels []*panel
 		for _, run := range f.Runs {
-			s.Runs = append(s.Runs, newSteppedPanel(f, run))
+			p := newSteppedPanel(f, run)
+			s.Runs, panels = append(s.Runs, p), append(panels, p.panel)
 			if !slices.Contains(pg.Locks, run.Lock) {
 				pg.Locks = append(pg.Locks, run.Lock)
 			}
 		}
+		s.Legend = legendOf(panels)
 		pg.Stories = append(pg.Stories, s)
 	}
 	if len(figures) > 0 && figures[0].Scenario == figures[len(figures)-1].Scenario {
-		pg.Title, pg.Overview = figures[0].Scenario, false
+		pg.Title = figures[0].Scenario
 	}
 	return pg
 }
@@ -75,14 +82,21 @@ func slug(title string) string {
 
 func newSteppedPanel(f Figure, run simulate.Run) steppedPanel {
 	p := steppedPanel{panel: layOut(run, len(f.Runs)), Shown: f.features(run), Steps: []stepData{}}
-	p.Parties = [][]lane{p.lanesOf(history.RoleClient), p.lanesOf(history.RoleNode)}
+	p.Clients, p.Nodes = p.lanesOf(history.RoleClient), p.lanesOf(history.RoleNode)
+	p.focusOn(f.OpenAt)
+	p.Crowded = len(p.Arrows) > crowd
 	opening, spans := p.instants.containing(f.OpenAt.At).at, slices.Concat(p.Holds, p.Faults)
+	arrowsAt := map[int][]int{}
+	for i, a := range p.Arrows {
+		arrowsAt[a.Y1] = append(arrowsAt[a.Y1], i)
+		arrowsAt[a.Y2] = append(arrowsAt[a.Y2], i)
+	}
 	for _, r := range p.Rows {
 		data := stepData{
 			Tick: r.at.Round(time.Millisecond).Milliseconds(), Time: p.clock(r.at), Sentence: legible(r.sentence()),
-			Opening: r.Kind == kindViolation && r.at == opening && r.text == f.OpenAt.Text,
+			Arrows: arrowsAt[r.Y], Opening: r.Kind == kindViolation && r.at == opening && r.text == f.OpenAt.Text,
 		}
-		for _, party := range slices.Concat(p.Parties...) {
+		for _, party := range slices.Concat(p.Clients, p.Nodes) {
 			data.States = append(data.States, p.stateOf(party, r, spans))
 		}
 		p.Steps = append(p.Steps, data)
@@ -119,5 +133,5 @@ func (p *panel) describe(key history.Key, now time.Duration) string {
 	if key.Expires == history.Never {
 		return text + ", no expiry"
 	}
-	return text + ", " + strings.ReplaceAll(seconds(max(0, key.Expires-now))+" left", " ", "\u00a0")
+	return text + ", " + keepTogether(seconds(max(0, key.Expires-now))) + " left"
 }

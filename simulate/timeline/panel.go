@@ -7,18 +7,15 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
-
-	"github.com/mitchellh/go-wordwrap"
 
 	"github.com/quorumlock/quorumlock/simulate"
+	"github.com/quorumlock/quorumlock/simulate/check"
 	"github.com/quorumlock/quorumlock/simulate/history"
 	"github.com/quorumlock/quorumlock/simulate/report"
 )
 
-// Sizes in pixels, for the 12-pixel type of drawing.css.
+// Sizes in pixels.
 const (
-	letterWidth = 6 // a little over the average
 	lineHeight  = 14
 	rowPadding  = 6
 	quietHeight = 8 // of an instant with no step
@@ -26,11 +23,12 @@ const (
 	slotWidth   = 10 // of a bar; a lane has one slot for each name
 	laneMargin  = 8
 	textIndent  = 18 // room for a sign
+	rightMargin = 4
+	// Sentences wrap sooner when panels stand side by side.
+	narrowText, wideText = 208, 370
 )
 
 const (
-	// Sentences wrap sooner when panels stand side by side.
-	narrowLetters, wideLetters = 35, 60
 	// longWait is the least time between two instants that is drawn as a break.
 	longWait = 300 * time.Millisecond
 	// clientColours is how many drawing.css has.
@@ -47,6 +45,7 @@ type panel struct {
 	Lanes                 []lane
 	Rows                  []row
 	Breaks                []label
+	Captions              []label // of requests that no step tells of
 	Faults, Overlaps      []box
 	Holds, Keys           []box
 	Arrows                []arrow
@@ -72,30 +71,24 @@ type row struct {
 	Kind           history.EventKind
 	Lines          []label
 	Dots           []lane
+	Aside          bool // it is about another name than the violation in focus
 
 	*step
 	at time.Duration
 }
 
-type label struct {
-	Y    int
-	Text string
-}
-
 // layOut draws a run that has the given number of panels in its row, itself included.
 func layOut(run simulate.Run, abreast int) *panel {
 	p := &panel{Lock: run.Lock, About: report.Describe(run.Lock), run: run, instants: split(run)}
-	letters := narrowLetters
-	if abreast == 1 {
-		letters = wideLetters
-	}
 	if p.decimals = 3; quickestMessage(run.History) < time.Millisecond {
 		p.decimals = 4
 	}
-	p.sumUp()
 	p.placeLanes()
-	p.Width = p.TextX + letters*letterWidth
-	p.placeRows(letters)
+	p.sumUp()
+	if p.Width = p.TextX + narrowText; abreast == 1 {
+		p.Width = p.TextX + wideText
+	}
+	p.placeRows()
 	p.drawFaults()
 	p.drawHolds()
 	p.drawKeys()
@@ -109,6 +102,9 @@ func (p *panel) sumUp() {
 	v := p.run.Verdict
 	p.Outcome = report.Outcome(p.run)
 	p.Tally = fmt.Sprintf("holders at once: %d, lost updates: %d", v.MaxHolders, len(v.LostUpdates))
+	if len(p.names) > 1 {
+		p.About += "; the bars of a lane, from the left: " + strings.Join(p.names, ", ")
+	}
 	switch {
 	case len(v.Violations) == 0:
 		p.Tone = "good"
@@ -135,7 +131,7 @@ func (p *panel) placeLanes() {
 	}
 	p.names = slices.Sorted(maps.Keys(names))
 
-	p.TimeX = textWidth(p.clock(h.End))
+	p.TimeX = wordWidth(p.clock(h.End))
 	x := p.TimeX + 2
 	for _, role := range []history.Role{history.RoleStore, history.RoleClient, history.RoleNode} {
 		count := 0
@@ -143,7 +139,7 @@ func (p *panel) placeLanes() {
 			if party.Role != role {
 				continue
 			}
-			l := lane{Lane: party, Width: max(textWidth(party.Name)+4, max(1, len(p.names))*slotWidth+2*laneMargin), Colour: "ink"}
+			l := lane{Lane: party, Width: max(wordWidth(party.Name)+8, max(1, len(p.names))*slotWidth+2*laneMargin), Colour: "ink"}
 			if role == history.RoleClient {
 				l.Colour = "client" + strconv.Itoa(count%clientColours)
 			}
@@ -156,8 +152,8 @@ func (p *panel) placeLanes() {
 	p.TextX = x + textIndent
 }
 
-func (p *panel) placeRows(letters int) {
-	y, previous := rowPadding, time.Duration(0)
+func (p *panel) placeRows() {
+	y, previous, captions := rowPadding, time.Duration(0), p.requests()
 	for _, in := range p.instants {
 		if wait := in.at - previous; wait >= longWait {
 			p.Breaks = append(p.Breaks, label{y + breakHeight/2, seconds(wait) + " later"})
@@ -165,13 +161,18 @@ func (p *panel) placeRows(letters int) {
 		}
 		previous = in.at
 		if len(in.steps) == 0 {
-			in.y = y + quietHeight/2
-			y += quietHeight
+			height := quietHeight
+			if caption, sent := captions[in]; sent {
+				height = lineHeight
+				p.Captions = append(p.Captions, label{y + height/2, caption})
+			}
+			in.y = y + height/2
+			y += height
 			continue
 		}
 		for _, s := range in.steps {
 			s.y = y + (lineHeight+rowPadding)/2
-			r := p.newRow(s, letters)
+			r := p.newRow(s)
 			if r.Top, r.at = y, in.at; s == in.steps[0] {
 				in.y, r.Time = s.y, p.clock(in.at)
 			}
@@ -182,12 +183,24 @@ func (p *panel) placeRows(letters int) {
 	p.Height = y + rowPadding
 }
 
-func (p *panel) newRow(s *step, letters int) row {
+// requests names one request for each instant in which a client sent any.
+func (p *panel) requests() map[*instant]string {
+	captions := map[*instant]string{}
+	for _, m := range slices.Backward(p.run.History.Messages) {
+		if p.lane(m.From).Role == history.RoleClient {
+			captions[p.instants.containing(m.Sent)] = fmt.Sprintf("%s sent “%s”", m.From, m.Label)
+		}
+	}
+	return captions
+}
+
+func (p *panel) newRow(s *step) row {
+	width := p.Width - p.TextX - rightMargin
 	if s.kind == kindViolation {
-		letters -= letters / 12 // bold type is wider
+		width -= width / 12 // bold type is wider
 	}
 	r := row{Y: s.y, Kind: s.kind, step: s}
-	r.Lines = wrap(s.sentence(), letters, s.y)
+	r.Lines = wrap(s.sentence(), width, s.y)
 	r.Height = len(r.Lines)*lineHeight + rowPadding
 	for _, name := range s.lanes {
 		r.Dots = append(r.Dots, p.lane(name))
@@ -206,22 +219,20 @@ func (p *panel) lanesOf(role history.Role) []lane {
 	return slices.DeleteFunc(slices.Clone(p.Lanes), func(l lane) bool { return l.Role != role })
 }
 
+// focusOn sets aside the rows that mention only names which the violation does not.
+func (p *panel) focusOn(violation check.Violation) {
+	mentioned := func(text string) []string {
+		return slices.DeleteFunc(slices.Clone(p.names), func(name string) bool { return !strings.Contains(text, name) })
+	}
+	focus := mentioned(violation.Text)
+	for i, r := range p.Rows {
+		names := mentioned(r.text)
+		p.Rows[i].Aside = len(focus) > 0 && len(names) > 0 &&
+			!slices.ContainsFunc(names, func(name string) bool { return slices.Contains(focus, name) })
+	}
+}
+
 // clock writes a time of the run, finely enough to tell a request from its reply.
 func (p *panel) clock(at time.Duration) string {
 	return strconv.FormatFloat(at.Seconds(), 'f', p.decimals, 64) + " s"
-}
-
-func seconds(d time.Duration) string {
-	return strconv.FormatFloat(d.Round(10*time.Millisecond).Seconds(), 'f', -1, 64) + " s"
-}
-
-func textWidth(text string) int { return utf8.RuneCountInString(text) * letterWidth }
-
-// wrap breaks text into lines, the first at the given height.
-func wrap(text string, letters, y int) []label {
-	var lines []label
-	for line := range strings.SplitSeq(wordwrap.WrapString(legible(text), uint(letters)), "\n") {
-		lines = append(lines, label{y + len(lines)*lineHeight, line})
-	}
-	return lines
 }

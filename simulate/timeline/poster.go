@@ -39,22 +39,24 @@ type placedPanel struct {
 }
 
 func newPoster(figures []Figure) poster {
-	po := poster{Left: margin, Width: wideLetters*letterWidth + 2*margin}
+	po := poster{Left: margin, Width: wideText + 2*margin}
+	var panels []*panel
 	for _, f := range figures {
 		s, x := sheet{Figure: f}, margin
 		runs := slices.DeleteFunc(slices.Clone(f.Runs), func(run simulate.Run) bool { return !f.features(run) })
 		for _, run := range runs {
 			p := layOut(run, len(runs))
 			s.Panels = append(s.Panels, placedPanel{panel: p, X: x})
+			panels = append(panels, p)
 			po.Width = max(po.Width, x+p.Width+margin)
 			x += p.Width + gutter
 		}
 		po.Sheets = append(po.Sheets, s)
 	}
 
-	y, letters := margin, (po.Width-2*margin)/letterWidth
+	y := margin
 	paragraph := func(text string) []label {
-		lines := wrap(text, letters, y+lineHeight/2)
+		lines := wrap(text, po.Width-2*margin, y+lineHeight/2)
 		y += len(lines)*lineHeight + margin
 		return lines
 	}
@@ -62,7 +64,10 @@ func newPoster(figures []Figure) poster {
 		s := &po.Sheets[i]
 		s.Y = y + lineHeight/2
 		y += titleHeight
-		s.Summary = paragraph(s.Figure.Summary)
+		if s.Summary = paragraph(s.Figure.Summary); i == 0 {
+			y -= margin - rowPadding
+			po.Note = paragraph(premise)
+		}
 		bottom := y
 		for j := range s.Panels {
 			p := &s.Panels[j]
@@ -74,17 +79,16 @@ func newPoster(figures []Figure) poster {
 			s.Lesson = paragraph(s.Figure.Lesson)
 		}
 	}
-	y = po.placeLegend(y)
-	po.Note = paragraph(premise)
+	y = po.placeLegend(legendOf(panels), y)
 	po.Height = y
 	return po
 }
 
 // placeLegend flows the entries from a height on, and returns the height after them.
-func (po *poster) placeLegend(y int) int {
+func (po *poster) placeLegend(entries []legendEntry, y int) int {
 	x := margin
-	for _, entry := range legend {
-		width := sampleWidth + textWidth(entry.Text) + margin
+	for _, entry := range entries {
+		width := sampleWidth + wordWidth(entry.Text) + rowPadding
 		if x+width > po.Width {
 			x, y = margin, y+legendHeight
 		}

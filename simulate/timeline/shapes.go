@@ -39,11 +39,14 @@ func (p *panel) drawFaults() {
 		if fault.To >= p.run.History.End {
 			bottom = p.Height
 		}
-		b := box{X: l.left(), Y: top, Width: l.Width, Height: bottom - top, Title: fault.Lane + ": " + fault.Label, lane: fault.Lane, state: fault.Label}
+		b := box{
+			X: l.left(), Y: top, Width: l.Width, Height: bottom - top, Class: "fault caution",
+			Title: fault.Lane + ": " + fault.Label, lane: fault.Lane, state: fault.Label,
+		}
 		if b.Height < minHeight {
 			b.Y, b.Height = top-lineHeight/2, lineHeight
 		}
-		if textWidth(fault.Label)+lineHeight <= b.Height {
+		if wordWidth(fault.Label)+lineHeight <= b.Height {
 			b.Label = fault.Label
 		}
 		p.Faults = append(p.Faults, b)
@@ -80,8 +83,11 @@ func (p *panel) drawHolds() {
 			add(top, bottom, "lease", state)
 			continue
 		}
-		lapse := p.instants.first(hold.Client, lapseOf(hold), kindLapse)
-		add(top, lapse, "lease", state)
+		lapse := top
+		if hold.LeaseEnd > hold.From {
+			lapse = p.instants.first(hold.Client, hold.LeaseEnd, kindLapse)
+			add(top, lapse, "lease", state)
+		}
 		add(lapse, bottom, "lapsed", "acts as if it "+state)
 	}
 }
@@ -138,7 +144,7 @@ func (p *panel) drawOverlaps() {
 			bottom = max(bottom, p.holdEnd(client, overlap.To))
 		}
 		p.Overlaps = append(p.Overlaps, box{
-			X: left, Y: top, Width: right - left, Height: max(bottom-top, minHeight),
+			X: left, Y: top, Width: right - left, Height: max(bottom-top, minHeight), Class: "overlap bad",
 			Title: strings.Join(overlap.Clients, " and ") + " hold " + overlap.Name + " at once",
 		})
 	}
@@ -156,10 +162,13 @@ func (p *panel) drawMessages() {
 	for _, m := range p.run.History.Messages {
 		title := fmt.Sprintf("%s to %s: %s", m.From, m.To, m.Label)
 		sent := p.instants.last(m.From, m.Sent, history.EventAsk, history.EventReleased, history.EventNode, history.EventRenewal)
-		if m.Lost {
+		switch {
+		case m.Lost:
 			p.connect(m.From, m.To, sent, sent+quietHeight, "message lost", title+" (lost)")
-		} else {
-			p.connect(m.From, m.To, sent, p.instants.first(m.To, min(m.Arrived, p.run.History.End)), "message", title)
+		case m.Arrived > p.run.History.End:
+			p.connect(m.From, m.To, sent, p.Height, "message late", title+" (due at "+p.clock(m.Arrived)+")")
+		default:
+			p.connect(m.From, m.To, sent, p.instants.first(m.To, m.Arrived), "message", title)
 		}
 	}
 }

@@ -53,8 +53,8 @@ func split(run simulate.Run) instants {
 		times = append(times, event.At)
 	}
 	for _, message := range h.Messages {
-		if times = append(times, message.Sent); !message.Lost {
-			times = append(times, min(message.Arrived, h.End))
+		if times = append(times, message.Sent); !message.Lost && message.Arrived <= h.End {
+			times = append(times, message.Arrived)
 		}
 	}
 	for _, hold := range h.Holds {
@@ -97,14 +97,12 @@ func quickestMessage(h *history.History) time.Duration {
 // takes to notice.
 func lapsed(hold history.Hold) bool { return hold.To-hold.LeaseEnd > time.Millisecond }
 
-func lapseOf(hold history.Hold) time.Duration { return max(hold.From, hold.LeaseEnd) }
-
 func lapses(holds []history.Hold) []history.Event {
 	var events []history.Event
 	for _, hold := range holds {
 		if lapsed(hold) {
 			events = append(events, history.Event{
-				At: lapseOf(hold), Lane: hold.Client, Kind: kindLapse, Text: "had no lease left, but was not done",
+				At: max(hold.From, hold.LeaseEnd), Lane: hold.Client, Kind: kindLapse, Text: "had no lease left, but was not done",
 			})
 		}
 	}

@@ -11,8 +11,6 @@ import (
 	"html/template"
 	"io"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/quorumlock/quorumlock/simulate"
 	"github.com/quorumlock/quorumlock/simulate/check"
@@ -48,13 +46,3 @@ var assets embed.FS
 
 // The styles and the script are templates too, so nothing bypasses the escaping.
 var templates = template.Must(template.New("").Funcs(template.FuncMap{"text": legible}).ParseFS(assets, "assets/*"))
-
-// legible replaces the characters that XML forbids even when they are escaped.
-func legible(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, text)
-}

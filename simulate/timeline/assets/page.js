@@ -6,21 +6,22 @@ class Panel {
     this.element = element;
     this.steps = JSON.parse(element.querySelector("script").textContent);
     this.rows = [...element.querySelectorAll(".row")];
+    this.arrows = [...element.querySelector(".arrows").children];
     this.scroller = element.querySelector(".scroller");
-    this.index = -1;
+    this.current = [];
   }
 
   // show puts the cursor on a step. An idle panel is waiting for the others.
   show(index, idle) {
     const step = this.steps[index];
     const row = this.rows[index];
-    this.rows[this.index]?.classList.remove("current");
-    row?.classList.add("current");
-    this.index = index;
+    for (const mark of this.current) mark.classList.remove("current");
+    this.current = step ? [row, ...(step.arrows ?? []).map((i) => this.arrows[i])] : [];
+    for (const mark of this.current) mark.classList.add("current");
     this.element.classList.toggle("idle", idle);
 
     const now = this.element.querySelector(".now");
-    now.textContent = step ? `${idle ? "Nothing new since " : ""}${step.time}: ${step.sentence}` : "Nothing has happened yet.";
+    now.textContent = step ? `${idle ? "Earlier, at " : ""}${step.time}: ${step.sentence}` : "Nothing has happened yet.";
     now.classList.toggle("bad", this.is(index, "violation"));
     this.element.querySelectorAll(".states dd").forEach((cell, party) => {
       cell.textContent = step?.states[party].join("\n") ?? "";
