@@ -51,7 +51,7 @@ func open(t *testing.T, browser *rod.Browser, name string, content []byte, width
 		t.Fatal(err)
 	}
 	blank := browser.MustPage()
-	page := blank.Timeout(2 * time.Minute).WithPanic(func(err any) { t.Fatal(err) })
+	page := blank.Timeout(time.Minute).WithPanic(func(err any) { t.Fatal(err) })
 	page.MustSetViewport(width, 900, 1, false)
 	page.MustEvalOnNewDocument(`window.troubles = [];
 		addEventListener("error", (e) => troubles.push(e.message), true);
@@ -99,11 +99,15 @@ func (b tab) wantCursorInView() {
 
 func (b tab) press(keys ...input.Key) { b.KeyActions().Type(keys...).MustDo() }
 
+// click uses the mouse on the first element that has the text.
 func (b tab) click(selector, text string) {
-	element := b.MustElementR(selector, text)
-	element.MustEval(`() => this.scrollIntoView({block: "center"})`)
-	point := element.MustShape().OnePointInside()
-	b.Mouse.MustMoveTo(point.X, point.Y).MustClick(proto.InputMouseButtonLeft)
+	point := b.MustEval(`(selector, text) => {
+		const element = [...document.querySelectorAll(selector)].find((e) => e.textContent.includes(text));
+		element.scrollIntoView({block: "center"});
+		const box = element.getBoundingClientRect();
+		return {x: box.x + box.width / 2, y: box.y + box.height / 2};
+	}`, selector, text)
+	b.Mouse.MustMoveTo(point.Get("x").Num(), point.Get("y").Num()).MustClick(proto.InputMouseButtonLeft)
 }
 
 // clipped lists the text of an SVG that sticks out of its panel, or of the picture.
@@ -164,7 +168,7 @@ func TestInChromium(t *testing.T) {
 
 	t.Run("every scenario on a phone", func(t *testing.T) {
 		b := open(t, browser, "all.html", draw(t, HTML, figures...), 390)
-		b.click("#contents a", "^pause$")
+		b.click("#contents a", "pause")
 		b.MustWait(`() => document.querySelector("` + showing + `h1").textContent === "pause"`)
 		b.press(input.End)
 		b.wantText(".now", "Alice let go", "Alice let go")

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-const premise = "To sell an item, a client takes the lock from the Redis masters (the letters), reads the stock " +
-	"from the store, writes one less and unlocks. Time runs down, not to scale."
+const premise = "To sell an item, a client takes the lock from Redis (the letters are masters), reads the stock, " +
+	"writes one less and unlocks. Time runs down, not to scale."
 
 // legendEntry explains one mark. The "sample" template draws it.
 type legendEntry struct {

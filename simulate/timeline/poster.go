@@ -88,7 +88,7 @@ func newPoster(figures []Figure) poster {
 func (po *poster) placeLegend(entries []legendEntry, y int) int {
 	x := margin
 	for _, entry := range entries {
-		width := sampleWidth + wordWidth(entry.Text) + rowPadding
+		width := sampleWidth + wordWidth(entry.Text) + margin
 		if x+width > po.Width {
 			x, y = margin, y+legendHeight
 		}

@@ -141,6 +141,8 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("hashchange", openStory);
 contents?.addEventListener("click", (event) => {
-  if (event.target.hash) contents.open = false;
+  if (!event.target.hash) return;
+  contents.open = false; // also for the story that is showing, which changes no hash
+  scrollTo(0, 0);
 });
 openStory();
