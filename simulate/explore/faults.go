@@ -27,6 +27,7 @@ func (s *Schedule) drawFaults(d dice) []TimedFault {
 	add := func(f fault.Fault, at, lasts time.Duration) {
 		faults = append(faults, TimedFault{Fault: f, At: at, Lasts: min(lasts, s.healed-at)})
 	}
+	var victim int
 	// Trouble strikes several nodes, or several clients, at about the same time.
 	onNodes := func(f func(node int) fault.Fault) func(time.Duration) {
 		return func(at time.Duration) {
@@ -37,7 +38,7 @@ func (s *Schedule) drawFaults(d dice) []TimedFault {
 	}
 	onLinks := func(f func(client int, nodes []int) fault.Fault) func(time.Duration) {
 		return func(at time.Duration) {
-			for _, client := range pick(d, []int{d.IntN(s.clients)}, d.some(s.clients)) {
+			for _, client := range pick(d, []int{victim}, []int{victim}, d.some(s.clients)) {
 				nodes := pick(d, []int{d.IntN(masters)}, d.some(masters))
 				add(f(client, nodes), at+d.upTo(ttl/10), d.upTo(pick(d, ttl/2, 2*ttl, 4*ttl)))
 			}
@@ -60,10 +61,20 @@ func (s *Schedule) drawFaults(d dice) []TimedFault {
 		onLinks(func(client int, nodes []int) fault.Fault { return fault.Lose(client, nodes, direction(), d.Float64()) }),
 		onLinks(func(client int, nodes []int) fault.Fault { return fault.Delay(client, nodes, direction(), delay()) }),
 		onLinks(func(client int, nodes []int) fault.Fault { return fault.Repeat(client, nodes, delay()) }),
-		func(at time.Duration) { add(fault.Pause(d.IntN(s.clients)), at, d.upTo(2*ttl)) },
+		func(at time.Duration) { add(fault.Pause(victim), at, d.upTo(2*ttl)) },
 	), onNodes(amnesia))
-	for range 4 + d.IntN(12) {
-		pick(d, kinds...)(d.upTo(s.healed - ttl))
+	for range 3 + d.IntN(8) {
+		// Aim at a job, most often a long one: a fault that nobody meets tests nothing.
+		target := pick(d, s.jobs...)
+		for range d.IntN(8) {
+			if other := pick(d, s.jobs...); other.work > target.work {
+				target = other
+			}
+		}
+		victim = target.client
+		for range 1 + d.IntN(2) {
+			pick(d, kinds...)(min(max(target.at-ttl/5+d.upTo(ttl), 0), s.healed-ttl/2))
+		}
 	}
 	if d.chance(0.25) { // one client is far away throughout
 		add(fault.Delay(d.IntN(s.clients), slices.Sorted(slices.Values(d.Perm(masters))), network.Replies, d.upTo(ttl/16)), 0, s.healed)
