@@ -82,6 +82,28 @@ func TestBorrowedClientsWithFrozenAndDeadNodes(t *testing.T) {
 // instrumented stands for the wrappers that tracing libraries hand out.
 type instrumented struct{ redis.UniversalClient }
 
+func TestWrappedClientsWithAFrozenNode(t *testing.T) {
+	t.Parallel()
+	f := realFleet(t, 3).admit()
+	clients := f.clientsWith(redis.Options{ReadTimeout: 15 * time.Second})
+	for i, client := range clients {
+		clients[i] = instrumented{client}
+	}
+	locker := borrow(t, clients, redlock.WithNodeTimeout(300*time.Millisecond))
+	cycle(t, locker, "job")
+	must(t, f.real[0].Freeze())
+	promptly(t, "locking without a minority", func() { cycle(t, locker, "job") })
+	must(t, f.real[1].Freeze())
+	promptly(t, "failing without a majority", func() {
+		_, err := locker.TryLock(t.Context(), "job")
+		wantError(t, err, redlock.ErrNoQuorum)
+	})
+	promptly(t, "Ping", func() { wantError(t, locker.Ping(t.Context()), redlock.ErrNoQuorum) })
+	promptly(t, "Names", func() { wantError(t, errorOf(locker.Names(t.Context())), redlock.ErrNoQuorum) })
+	promptly(t, "Diagnose", func() { wantStates(t, locker, redlock.NodeUnreachable, redlock.NodeUnreachable, redlock.NodeReady) })
+	promptly(t, "Close", func() { must(t, locker.Close()) })
+}
+
 func TestClientsClosedByTheirOwner(t *testing.T) {
 	t.Parallel()
 	clients := embeddedFleet(t, 3).admit().clientsWith(redis.Options{})

@@ -88,11 +88,12 @@ func (c *cluster) awaitServing(n *realnode.Node) {
 	})
 }
 
-// Admitting all 16,384 slots is costly, so these cases share a cluster.
+// Admitting all 16,384 slots is costly, so these cases share a cluster, and the
+// last two go on from the restart.
 func TestClusterAsAVote(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, 3, 0)
-	dialled, borrowed := c.dialled(), c.borrowed()
+	c := newCluster(t, 3, 0, unhurried, redlock.WithMaxTTL(time.Hour))
+	dialled, borrowed := c.dialled(redlock.AssumeNewNodes()), c.borrowed()
 
 	t.Run("awkward names", func(t *testing.T) { checkAwkwardNames(t, dialled, borrowed) })
 
@@ -159,48 +160,67 @@ func TestClusterAsAVote(t *testing.T) {
 		wantHopeless(t, dial(t, c.Masters.Addrs()), "redis+cluster://")
 	})
 
-	t.Run("restart of one shard", func(t *testing.T) {
-		const restarted = 1
-		moved, other := c.tagsOn(restarted, 1)[0], c.tagsOn(0, 1)[0]
-		take(t, dialled, moved)
-		bystander := take(t, dialled, other)
+	const restarted = 1
+	tags := c.tagsOn(restarted, 20)
+	wantWaiting := func(t *testing.T) {
+		t.Helper()
+		eventually(t, "the slot is seen to wait", func() bool {
+			_, err := dialled.TryLock(t.Context(), tags[0])
+			wantError(t, err, redlock.ErrNoQuorum)
+			return strings.Contains(err.Error(), "may have forgotten")
+		})
+	}
+
+	t.Run("restart of one shard leaves the others voting", func(t *testing.T) {
+		take(t, dialled, tags[0])
+		bystander := take(t, dialled, c.tagsOn(0, 1)[0])
 		must(t, c.Masters[restarted].Restart())
 		c.awaitServing(c.Masters[restarted])
-		wantWaiting := func(name string) {
-			t.Helper()
-			for _, locker := range []*redlock.Locker{borrowed, c.dialled(redlock.AssumeNewNodes())} {
-				eventually(t, "the slot is seen to wait", func() bool {
-					_, err := locker.TryLock(t.Context(), name)
-					wantError(t, err, redlock.ErrNoQuorum)
-					return strings.Contains(err.Error(), "may have forgotten")
-				})
-			}
-		}
-		wantWaiting(moved)
-		for _, shard := range []int{0, 2} {
-			for _, tag := range c.tagsOn(shard, 3) {
-				must(t, take(t, borrowed, tag+"cold").Unlock(t.Context()))
-			}
+		wantWaiting(t)
+		for _, tag := range slices.Concat(c.tagsOn(0, 3), c.tagsOn(2, 3)) {
+			must(t, take(t, borrowed, tag+"cold").Unlock(t.Context()))
 		}
 		must(t, bystander.Extend(t.Context()))
+	})
 
-		c.migrate(moved, c.Masters[restarted], c.Masters[0], 0)
-		wantWaiting(moved)
+	t.Run("cold slot starts no wait of its own", func(t *testing.T) {
+		// One use has begun the wait of the whole shard.
+		eventually(t, "every slot has a record", func() bool { return c.Masters[restarted].Client().DBSize(t.Context()).Val() >= 16384/3 })
+		time.Sleep(1100 * time.Millisecond)
+		locker := c.dialled(redlock.WithMaxTTL(time.Second))
+		for _, tag := range tags[1:] {
+			must(t, errorOf(locker.TryLock(t.Context(), tag)))
+		}
+	})
+
+	t.Run("slot that moves off a waiting shard keeps waiting", func(t *testing.T) {
+		c.migrate(tags[0], c.Masters[restarted], c.Masters[0], 0)
+		wantWaiting(t)
 	})
 }
 
-func TestColdSlotStartsNoWaitOfItsOwn(t *testing.T) {
+func TestShardFailover(t *testing.T) {
 	t.Parallel()
-	c := newCluster(t, 2, 0, redlock.WithMaxTTL(failoverTTL))
-	locker, tags := c.dialled(), c.tagsOn(1, 20)
-	must(t, c.Masters[1].Client().FlushAll(t.Context()).Err())
-	wantError(t, errorOf(locker.TryLock(t.Context(), tags[0])), redlock.ErrNoQuorum)
-
-	// One use has begun the wait of the whole shard.
-	eventually(t, "every slot has a record", func() bool { return c.Masters[1].Client().DBSize(t.Context()).Val() >= 16384/2 })
-	time.Sleep(failoverTTL + 100*time.Millisecond)
-	for _, tag := range tags {
-		cycle(t, locker, tag)
+	for name, fault := range map[string]struct {
+		prefix string
+		stop   func(*realnode.Node) error
+	}{
+		"killed": {"", func(n *realnode.Node) error { n.Kill(); return nil }},
+		"frozen": {"{app}", (*realnode.Node).Freeze},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := newCluster(t, 2, 1, redlock.WithPrefix(fault.prefix), redlock.WithMaxTTL(failoverTTL))
+			shard := c.shard(fault.prefix + "{job}")
+			master, replica := c.Masters[shard], c.Replicas[shard]
+			checkFailover(t, master, replica, "{job}", func() {
+				must(t, fault.stop(master))
+				// An election would take longer than the lease, and so hide a missing wait.
+				must(t, replica.Client().Do(t.Context(), "CLUSTER", "FAILOVER", "TAKEOVER").Err())
+				c.awaitServing(replica)
+			}, c.dialled(redlock.WithNodeTimeout(time.Second)), c.borrowed())
+			master.Kill()
+		})
 	}
 }
 

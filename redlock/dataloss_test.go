@@ -150,6 +150,21 @@ func TestHolderLearnsThatAMajorityForgot(t *testing.T) {
 	})
 }
 
+// Putting the key back on less than that could rebuild a majority that has had a gap.
+func TestRepairNeedsAMajoritysWord(t *testing.T) {
+	inBubble(t, 3, func(t *testing.T, b *bubble) {
+		holder, wires := b.wired(redlock.WithTTL(3 * time.Second))
+		sever(true, wires[2])
+		lock := take(t, holder, "job")
+		b.forget(1)
+		<-lock.Context().Done()
+		wantLost(t, lock, "could not be renewed")
+		if keys := b.keys(1); len(keys) > 0 {
+			t.Errorf("one node's word put back %q", keys)
+		}
+	})
+}
+
 func TestRollingRestartAtThePromisedPace(t *testing.T) {
 	for _, ttl := range []time.Duration{300 * time.Millisecond, 3 * time.Second, 30 * time.Second} {
 		for _, phase := range []time.Duration{0, time.Millisecond, ttl / 6, ttl/3 - time.Millisecond} {

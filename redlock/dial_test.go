@@ -47,6 +47,13 @@ func TestURLsCarryCredentialsAndDatabases(t *testing.T) {
 	wantHopeless(t, dial(t, app), "NOPERM", "prefix")
 }
 
+// A URL with a password alone means the default user, whatever the option says.
+func TestCredentialsAreNotMixed(t *testing.T) {
+	t.Parallel()
+	f := realFleet(t, 1, "--requirepass", secret)
+	cycle(t, dial(t, f.urls(url.UserPassword("", secret), ""), redlock.AssumeNewNodes(), redlock.WithCredentials("app", "other")), "job")
+}
+
 func TestRefusedPasswordsAreNeverShown(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -74,26 +81,32 @@ func TestRefusedPasswordsAreNeverShown(t *testing.T) {
 	}
 }
 
+func TestMissingPasswordIsExplained(t *testing.T) {
+	t.Parallel()
+	wantHopeless(t, realFleet(t, 1, "--requirepass", secret).locker(), "needs a password")
+}
+
 func TestMalformedURLsAreExplainedWithoutTheirPasswords(t *testing.T) {
 	t.Parallel()
 	for bad, why := range map[string]string{
-		"redis://app:" + secret + "@127.0.0.1:1":                   "percent-encode",
-		"redis://app:12/hunter2@127.0.0.1:1":                       "percent-encode",
-		"redis://app:12?hunter2@127.0.0.1:1":                       "percent-encode",
-		"redis://app:12#hunter2@127.0.0.1:1":                       "percent-encode",
-		"redis://app:hunter2":                                      "not a valid URL",
-		"app:hunter2@127.0.0.1:1":                                  "not a valid URL",
-		"http://app:hunter2@127.0.0.1:1":                           "scheme",
-		"redis://app:hunter2@":                                     "no host",
-		"redis://app:hunter2@127.0.0.1:70000":                      "port",
-		"redis://app:hunter2@127.0.0.1:1/hunter2":                  "database",
-		"redis://app:hunter2@127.0.0.1:1/-1":                       "database",
-		"redis://127.0.0.1:1?password=hunter2":                     "option",
-		"redis://127.0.0.1:1?dial_timeout=hunter2":                 "dial_timeout",
-		"redis+sentinel://127.0.0.1:1?password=hunter2":            "master_name",
-		"redis+cluster://app:hunter2@127.0.0.1:1?addr=hunter2":     "addr",
-		"redis+cluster://127.0.0.1:1?addr=app:hunter2@127.0.0.1:2": "percent-encode",
-		"unix://app:hunter2@":                                      "socket",
+		"redis://app:" + secret + "@127.0.0.1:1":                     "percent-encode",
+		"redis://app:12/hunter2@127.0.0.1:1":                         "percent-encode",
+		"redis://app:12?hunter2@127.0.0.1:1":                         "percent-encode",
+		"redis://app:12#hunter2@127.0.0.1:1":                         "percent-encode",
+		"redis://app:hunter2":                                        "not a valid URL",
+		"app:hunter2@127.0.0.1:1":                                    "not a valid URL",
+		"http://app:hunter2@127.0.0.1:1":                             "scheme",
+		"redis://app:hunter2@":                                       "no host",
+		"redis://app:hunter2@127.0.0.1:70000":                        "port",
+		"redis://app:hunter2@127.0.0.1:1/hunter2":                    "database",
+		"redis://app:hunter2@127.0.0.1:1/-1":                         "database",
+		"redis://127.0.0.1:1?password=hunter2":                       "option",
+		"redis://127.0.0.1:1?dial_timeout=hunter2":                   "dial_timeout",
+		"redis+sentinel://127.0.0.1:1?password=hunter2":              "master_name",
+		"redis+cluster://app:hunter2@127.0.0.1:1?addr=hunter2":       "addr",
+		"redis+cluster://127.0.0.1:1?addr=app:hunter2@127.0.0.1:2":   "percent-encode",
+		"redis+cluster://app:hunter2@127.0.0.1:1/3?addr=127.0.0.1:2": "database",
+		"unix://app:hunter2@":                                        "socket",
 	} {
 		t.Run(why, func(t *testing.T) {
 			_, err := redlock.Dial([]string{"127.0.0.1:2", bad})

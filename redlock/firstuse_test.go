@@ -123,7 +123,7 @@ func TestConcurrentFirstUse(t *testing.T) {
 			var uses errgroup.Group
 			start := make(chan struct{})
 			for i := range 4 {
-				locker := f.locker(append(opts, redlock.WithPrefix(fmt.Sprint(round, ":")), redlock.WithNodeTimeout(time.Second), log.option())...)
+				locker := f.locker(append(opts, redlock.WithPrefix(fmt.Sprint(round, ":")), log.option())...)
 				for j := range 2 {
 					uses.Go(func() error {
 						<-start

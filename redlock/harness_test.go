@@ -151,9 +151,11 @@ func (f *fleet) awaitKeys(want ...string) {
 	}
 }
 
-// dial returns a silent locker that is closed when the test ends.
+// dial returns a silent locker that is closed when the test ends. Unless opts say
+// otherwise, its node timeout allows for a busy machine.
 func dial(t *testing.T, urls []string, opts ...redlock.Option) *redlock.Locker {
 	t.Helper()
+	opts = append([]redlock.Option{redlock.WithNodeTimeout(2 * time.Second)}, opts...)
 	locker, err := redlock.Dial(urls, silently(opts)...)
 	must(t, err)
 	t.Cleanup(func() { _ = locker.Close() })

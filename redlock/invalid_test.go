@@ -1,6 +1,7 @@
 package redlock_test
 
 import (
+	"context"
 	"crypto/tls"
 	"fmt"
 	"math"
@@ -69,6 +70,20 @@ func TestInvalidNodes(t *testing.T) {
 	wantError(t, errorOf(redlock.New(tooManyClients[:1], redlock.WithCredentials("", secret))), redlock.ErrInvalid, "for Dial")
 }
 
+func TestNilPointerClients(t *testing.T) {
+	t.Parallel()
+	for _, client := range []redis.UniversalClient{(*redis.Client)(nil), (*redis.ClusterClient)(nil)} {
+		func() {
+			defer func() {
+				if p := recover(); p != nil {
+					t.Errorf("a nil %T made New panic: %v", client, p)
+				}
+			}()
+			wantError(t, errorOf(redlock.New([]redis.UniversalClient{client})), redlock.ErrInvalid, "client 1 is nil")
+		}()
+	}
+}
+
 func TestInvalidLockOptions(t *testing.T) {
 	t.Parallel()
 	f := embeddedFleet(t, 1)
@@ -105,7 +120,8 @@ func TestInvalidLockOptions(t *testing.T) {
 func TestInvalidNames(t *testing.T) {
 	t.Parallel()
 	f := embeddedFleet(t, 1)
-	ctx := t.Context()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
 	for _, c := range []struct{ prefix, name, why string }{
 		{"", "", "empty"},
 		{"app:", "", "empty"},

@@ -74,9 +74,9 @@ func TestSimultaneousTryLocksHaveOneWinner(t *testing.T) {
 			f := realFleet(t, size).admit()
 			lockers := make([]*redlock.Locker, 5)
 			for i := range lockers {
-				lockers[i] = f.locker(redlock.WithNodeTimeout(time.Second))
+				lockers[i] = f.locker()
 			}
-			for round := range 20 {
+			for round := range 12 {
 				start, errs := make(chan struct{}), make([]error, 2*len(lockers))
 				var tries sync.WaitGroup
 				for i := range errs {

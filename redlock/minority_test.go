@@ -49,7 +49,7 @@ func TestSilentNodeCostsBoundedResources(t *testing.T) {
 	f := realFleet(t, 3).admit()
 	links, addrs := f.links()
 	links[0].BlackHole()
-	locker, idle := dial(t, []string{addrs[0], f.addrs[1], f.addrs[2]}), runtime.NumGoroutine()
+	locker, idle := dial(t, []string{addrs[0], f.addrs[1], f.addrs[2]}, redlock.WithNodeTimeout(500*time.Millisecond)), runtime.NumGoroutine()
 
 	// It goes on through several node timeouts.
 	for round, start := 0, time.Now(); round < 200 || time.Since(start) < 1200*time.Millisecond; round++ {

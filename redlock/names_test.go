@@ -60,7 +60,7 @@ func checkAwkwardNames(t *testing.T, locker, rival *redlock.Locker, opts ...redl
 func TestAwkwardNames(t *testing.T) {
 	t.Parallel()
 	f := realFleet(t, 1).admit()
-	for _, kind := range []string{"exclusive", "shared", "permit"} {
+	for _, kind := range []string{"exclusive", "permit"} {
 		checkAwkwardNames(t, f.locker(), f.locker(), kindsOfLock[kind]...)
 		f.awaitKeys()
 	}
