@@ -11,7 +11,7 @@
 -- There is no shebang line, as Redis would refuse the whole script, releases
 -- included, when out of memory.
 
-local call = redis.call
+local call, try, find, KEYS, ARGV = redis.call, redis.pcall, string.find, KEYS, ARGV
 local RECORD, QUEUE, EXPIRY = KEYS[1], KEYS[2], KEYS[3]
 local KEY, VALUE = 3, 5 -- operation i has KEYS[KEY + i] and ARGV[VALUE + i]
 local reply, FENCE = { '', '' }, 2
@@ -27,26 +27,27 @@ if check ~= '' then
   local record = call('HMGET', RECORD, 'id', 'since', 'admitted', 'fence')
   local admitted, finding = '', ''
 
-  local info = check ~= 'clock' and redis.pcall('INFO', 'replication')
-  local at = type(info) == 'string' and string.find(info, 'master_replid:', 1, true)
+  local info = check ~= 'clock' and try('INFO', 'replication')
+  local at = type(info) == 'string' and find(info, 'master_replid:', 1, true)
   if at then
-    id = string.match(info, '^%w+', at + 14)
-    if not string.find(info, 'role:master', 1, true) then
+    local unchanged = record[1] and find(info, record[1], at, true) == at + 14
+    id = unchanged and record[1] or string.match(info, '^%w+', at + 14)
+    if not find(info, 'role:master', 1, true) then
       -- go-redis reconnects on this error, which is how it finds a new master.
       return redis.error_reply('READONLY this server is a replica in replication group ' .. id)
     end
 
     -- The id changes at each restart and promotion, and a flush takes the
     -- record with it: either way, locks granted before now may be forgotten.
-    local now = time[1] * 1000 + math.floor(time[2] / 1000)
+    -- A record from the future means that the clock was set back.
     since, admitted = record[2], record[3] or ''
-    if record[1] ~= id or (tonumber(since) or now + 1) > now then
-      since, admitted = string.format('%.0f', now), ''
-      local written = redis.pcall('HSET', RECORD, 'id', id, 'since', since, 'admitted', '')
+    if not unchanged or (tonumber(since) or math.huge) > (time[1] + 1) * 1000 then
+      since, admitted = string.format('%.0f', time[1] * 1000 + math.floor(time[2] / 1000)), ''
+      local written = try('HSET', RECORD, 'id', id, 'since', since, 'admitted', '')
       if type(written) == 'table' then finding = 'failed ' .. written.err end
     end
 
-    if finding == '' and not string.find(check, id, 1, true) then
+    if finding == '' and not find(check, id, 1, true) then
       local memory = call('INFO', 'memory')
       finding = table.concat({
         'settings',

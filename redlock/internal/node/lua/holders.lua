@@ -12,13 +12,13 @@ local now = time[1] * 1000 + math.floor(time[2] / 1000)
 -- permits, or 'other'. A stranger's value may be large or private, so only its
 -- digest leaves the node.
 local function occupant(key)
-  local value = redis.pcall('GET', key)
+  local value = try('GET', key)
   if not value then return 'free' end
   if type(value) == 'string' then
     return 'string', string.sub(value, 1, 4) == 'ql1 ' and value or 'foreign ' .. redis.sha1hex(value)
   end
   if not string.find(value.err, 'WRONGTYPE', 1, true) then error(value.err, 0) end
-  local form = redis.pcall('ZSCORE', key, FORM)
+  local form = try('ZSCORE', key, FORM)
   if type(form) ~= 'string' or tonumber(form) >= 0 then return 'other' end
   call('ZREMRANGEBYSCORE', key, 0, now)
   if call('ZCARD', key) > 1 then return 'set', -1 - form end

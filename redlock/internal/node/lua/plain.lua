@@ -22,9 +22,9 @@ if plain > 0 then
     if count > 0 then call('DEL', unpack(owned)) end
   end
 
-  local try, ttl, keys, values = redis.pcall, ARGV[4], KEYS, ARGV
+  local ttl = ARGV[4]
   for i = releases + 1, plain do
-    local set = not (awaited and awaited[i]) and try('SET', keys[KEY + i], values[VALUE + i], 'NX', 'PX', ttl)
+    local set = not (awaited and awaited[i]) and try('SET', KEYS[KEY + i], ARGV[VALUE + i], 'NX', 'PX', ttl)
     if not (set and set.ok) then left[#left + 1] = i end
   end
 end

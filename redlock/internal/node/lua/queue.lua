@@ -85,10 +85,10 @@ local function ahead(op)
 end
 
 -- hint reports whether anyone heard. A user without channels must still be
--- able to release, hence pcall.
+-- able to release, hence try.
 local function hint(entry)
   local locker, waiter = string.match(entry, '^(%w+)%.(%w+)$', 19)
-  return redis.pcall('PUBLISH', CHANNEL .. locker, waiter) ~= 0
+  return try('PUBLISH', CHANNEL .. locker, waiter) ~= 0
 end
 
 -- wake hints whoever can go now that op has made way. It leaves out op's own

@@ -136,7 +136,7 @@ function verbs.survey(op)
     string.match(server, 'uptime_in_seconds:(%d+)') or '0',
     tostring(flushed),
     tostring(string.find(previous, '[^0]') ~= nil),
-    tostring(type(redis.pcall('PUBLISH', CHANNEL .. 'survey', '')) == 'number'),
+    tostring(type(try('PUBLISH', CHANNEL .. 'survey', '')) == 'number'),
   }, ' '))
 end
 
