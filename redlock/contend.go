@@ -37,9 +37,10 @@ type contender struct {
 	lastRival       string
 	admissions      int
 
-	crowded bool   // waiters of other lockers have been seen
-	place   *place // in the nodes' queue; nil until it has to wait
-	gate    *gate
+	crowded    bool   // waiters of other lockers have been seen
+	nextTicket int64  // behind all of them
+	place      *place // in the nodes' queue; nil until it has to wait
+	gate       *gate
 }
 
 // contend returns a hold on one name.
@@ -94,7 +95,7 @@ func (c *contender) run(ctx context.Context, waits bool) (*hold, error) {
 			return nil, reason
 		}
 		if waits {
-			c.crowded = c.crowded || miss.Crowded
+			c.crowded, c.nextTicket = c.crowded || miss.Crowded, max(c.nextTicket, miss.Ticket)
 			c.gate.explain(reason)
 			c.await(ctx, miss.Verdict)
 		} else if !c.breakTie(ctx, miss) {
@@ -137,7 +138,7 @@ func (c *contender) attempt(ctx context.Context, verb node.Verb, arg string) (*h
 			ErrNoQuorum, m.took.Round(time.Millisecond), attemptWindow, t.ttl)
 	default:
 		h := &hold{locker: l, name: c.name, claim: claim, ttl: t.ttl, kind: kind, lease: lease, floor: count.Floor(), gate: c.gate}
-		c.gate.granted(c.crowded, h.floor, lease.Start())
+		c.gate.granted(claim, max(c.nextTicket, h.floor), c.crowded, lease.Start())
 		if h.begin(now) {
 			return h, miss{}
 		}

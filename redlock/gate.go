@@ -8,6 +8,8 @@ import (
 
 	"github.com/jonboulle/clockwork"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/quorumlock/quorumlock/redlock/internal/node"
 )
 
 // gates queue a locker's own callers for a name, first come first served, so
@@ -21,15 +23,16 @@ type gate struct {
 	name    string
 	permits int
 	room    *semaphore.Weighted
-	users   int // inside or waiting; under the mutex of gates
+	users   int                        // inside or waiting; under the mutex of gates
+	holder  atomic.Pointer[node.Claim] // the last to be granted
 	news    atomic.Pointer[gateNews]
 }
 
 // gateNews is what a caller inside a gate passes on to those outside.
 type gateNews struct {
-	reason   error // why it is still waiting
-	nodeTime int64 // in microseconds, when it was granted
-	at       time.Time
+	reason error // why it is still waiting
+	ticket int64 // the end of the queue when it was granted; tickets count microseconds
+	at     time.Time
 }
 
 // plainGates spares an uncontended lock the making of one.
@@ -66,7 +69,11 @@ func (g *gates) pass(ctx context.Context, name string, permits int) (*gate, erro
 	if news := found.news.Load(); news != nil && news.reason != nil {
 		return nil, gaveUp(ctx, news.reason)
 	}
-	return nil, gaveUp(ctx, &heldError{name: name})
+	held := &heldError{name: name}
+	if holder := found.holder.Load(); holder != nil {
+		held.rival = holder.Value
+	}
+	return nil, gaveUp(ctx, held)
 }
 
 func (g *gates) leave(passed *gate) {
@@ -83,6 +90,7 @@ func (g *gates) forget(passed *gate) {
 	delete(g.byName, passed.name)
 	if passed.permits == 0 {
 		passed.news.Store(nil)
+		passed.holder.Store(nil)
 		plainGates.Put(passed)
 	}
 }
@@ -108,24 +116,27 @@ func (g *gate) explain(reason error) {
 
 // granted notes that the caller inside has the lock. If it waited among other
 // processes, the next will probably have to as well.
-func (g *gate) granted(crowded bool, nodeTime int64, at time.Time) {
+func (g *gate) granted(claim *node.Claim, ticket int64, crowded bool, at time.Time) {
+	if g == nil {
+		return
+	}
+	g.holder.Store(claim)
 	switch {
-	case g == nil:
 	case crowded:
-		g.news.Store(&gateNews{nodeTime: nodeTime, at: at})
+		g.news.Store(&gateNews{ticket: ticket, at: at})
 	case g.news.Load() != nil:
 		g.news.Store(nil)
 	}
 }
 
-// ticket returns the nodes' present time if a wait is likely, and otherwise 0.
+// ticket returns a place at the end of the queue if a wait is likely, and otherwise 0.
 // It saves the round trip that would fetch one.
 func (g *gate) ticket(clock clockwork.Clock) int64 {
 	if g == nil {
 		return 0
 	}
-	if news := g.news.Load(); news != nil && news.nodeTime != 0 {
-		return news.nodeTime + clock.Since(news.at).Microseconds()
+	if news := g.news.Load(); news != nil && news.ticket != 0 {
+		return news.ticket + clock.Since(news.at).Microseconds()
 	}
 	return 0
 }

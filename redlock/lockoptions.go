@@ -68,7 +68,7 @@ func Reentrant() LockOption { return func(t *terms) { t.reentrant = true } }
 // unlock the writer. A reader cannot upgrade.
 func Shared() LockOption { return func(t *terms) { t.shared = true } }
 
-// Fair never goes ahead of an earlier waiter, in any process. A waiter that
+// Fair never goes ahead of an earlier fair waiter, in any process. One that
 // dies keeps its place until its TTL is over.
 func Fair() LockOption { return func(t *terms) { t.fair = true } }
 

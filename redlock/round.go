@@ -14,17 +14,17 @@ import (
 type round struct {
 	locker *Locker
 	// then, if set, is given the count once it is decided and again with each
-	// later reply. It runs on the nodes' goroutines.
+	// later reply that lacks the claim. It runs on the nodes' goroutines.
 	then func(*vote.Count)
 
 	mu      sync.Mutex
 	count   vote.Count
 	decided bool
 	news    chan struct{} // signalled when the count is contested or decided
-	users   atomic.Int32  // the nodes yet to answer, and the caller until wait returns
+	users   atomic.Int32  // the nodes yet to answer, and the caller until it calls wait or done
 }
 
-// ask starts a round. The caller may wait for it once.
+// ask starts a round. The caller must call wait or done, once.
 func (l *Locker) ask(question vote.Question, op node.Op, then func(*vote.Count)) *round {
 	r, ok := l.rounds.Get().(*round)
 	if !ok {
@@ -69,7 +69,7 @@ func (r *round) Answer(index int, reply *node.Reply) {
 	r.decided = r.decided || r.count.Decided()
 	signal := !wasDecided && (r.decided || r.count.Contested())
 	var snapshot *vote.Count
-	if r.decided && r.then != nil {
+	if r.decided && r.then != nil && (!wasDecided || reply.Code == node.Missing) {
 		snapshot = new(r.count)
 	}
 	r.mu.Unlock()

@@ -64,7 +64,7 @@ func (h *hold) tick() {
 	h.arm(now)
 	h.mu.Unlock()
 	if start {
-		h.renew(extend)
+		h.renew(extend).done()
 	}
 }
 

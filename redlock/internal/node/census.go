@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"sync"
 )
@@ -20,31 +21,27 @@ func (r Record) Incarnation() string { return r.ID + " " + strconv.FormatInt(r.s
 // AdmittedAs returns the name under which its wait was waived, if it was.
 func (r Record) AdmittedAs() string { return r.admitted }
 
-// recordKeys returns a key that leads to each of the node's records.
-func (n *Node) recordKeys() []string {
+// probes returns an operation that checks each of the node's records.
+func (n *Node) probes() []Op {
 	if _, tagged := hashTag(n.cfg.Prefix); n.cluster == nil || tagged {
-		return []string{n.cfg.Prefix + Mark}
+		return []Op{{Verb: probe, Claim: NewClaim(n.cfg.Prefix+Mark, "")}}
 	}
-	keys := make([]string, clusterSlots)
+	ops := make([]Op, clusterSlots)
 	for slot, tag := range slotTags() {
-		keys[slot] = n.cfg.Prefix + Mark + tag
+		ops[slot] = Op{Verb: probe, Claim: NewClaim(n.cfg.Prefix+Mark+tag, "")}
 	}
-	return keys
+	return ops
 }
 
 // Census checks, and returns, all of the node's records.
 func (n *Node) Census(ctx context.Context) ([]Record, error) {
 	n.sweep.count(+1)
 	defer n.sweep.count(-1)
-	keys := n.recordKeys()
-	ops := make([]Op, len(keys))
-	for i, key := range keys {
-		ops[i] = Op{Verb: probe, Claim: NewClaim(key, "")}
-	}
+	ops := n.probes()
 	replies, err := n.Ask(ctx, ops...)
 	records := make([]Record, len(replies))
 	for i, reply := range replies {
-		records[i] = Record{reply.Report, keys[i]}
+		records[i] = Record{reply.Report, ops[i].Claim.Key}
 	}
 	return records, err
 }
@@ -86,6 +83,8 @@ func (n *Node) Admit(ctx context.Context, records []Record, as string) error {
 	return err
 }
 
+const sweepPasses = 3
+
 // sweep knows whether a census is running.
 type sweep struct {
 	mu      sync.Mutex
@@ -117,7 +116,14 @@ func (n *Node) sweepIfReset(report *Report) {
 	n.cfg.Group.Go(func() error {
 		defer close(done)
 		defer s.count(-1)
-		_, _ = n.Census(n.ctx) // what it misses starts another when it is used
+		// What is still missed after this starts another sweep when it is used.
+		chunks := slices.Collect(slices.Chunk(n.probes(), maxBatch))
+		for range sweepPasses {
+			chunks = slices.DeleteFunc(chunks, func(chunk []Op) bool {
+				_, err := n.Ask(n.ctx, chunk...)
+				return err == nil
+			})
+		}
 		return nil
 	})
 }

@@ -32,10 +32,10 @@ func (c *call) check(checked bool, vetted string) string {
 }
 
 // encode returns the EVALSHA command, having put the items in the script's
-// order: plain releases, plain acquires, then the rest as they came.
+// order: plain releases, plain acquires or renewals, then the rest as they came.
 func (c *call) encode(check string) []any {
-	var model *Op // the plain acquires all have its terms
-	const release, acquire, other = 0, 1, 2
+	var model *Op // all of the second section have its terms
+	const release, alike, other = 0, 1, 2
 	section := func(it *item) int {
 		op := it.op
 		switch {
@@ -43,13 +43,13 @@ func (c *call) encode(check string) []any {
 			return other
 		case op.Verb == Release && op.TTL == 0:
 			return release
-		case op.Verb != Acquire:
+		case op.Verb != Acquire && (op.Verb != Keep || op.TTL == 0):
 			return other
 		case model == nil:
 			model = op
 		}
-		if op.TTL == model.TTL && op.Manner == model.Manner {
-			return acquire
+		if op.Verb == model.Verb && op.TTL == model.TTL && op.Manner == model.Manner {
+			return alike
 		}
 		return other
 	}
@@ -57,7 +57,7 @@ func (c *call) encode(check string) []any {
 	for _, it := range c.items {
 		size[section(it)]++
 	}
-	next := [3]int{0, size[release], size[release] + size[acquire]}
+	next := [3]int{0, size[release], size[release] + size[alike]}
 	ordered := make([]*item, len(c.items))
 	for _, it := range c.items {
 		s := section(it)
@@ -74,7 +74,7 @@ func (c *call) encode(check string) []any {
 	if model == nil {
 		args = append(args, check, size[release], 0, 0, "")
 	} else {
-		args = append(args, check, size[release], size[acquire], model.millis(), model.terms())
+		args = append(args, check, size[release], size[alike], model.millis(), model.terms())
 	}
 	for _, it := range ordered {
 		args = append(args, it.op.Claim.valueArg)

@@ -71,6 +71,7 @@ func (n *Node) giveUpOverdue() {
 	l := &n.lane
 	reply := failure(n.cfg.timedOut())
 	var ops []*Op
+	layout := n.layouts.current.Load()
 	l.mu.Lock()
 	l.deadline = nil
 	for len(l.awaited) > 0 {
@@ -86,7 +87,9 @@ func (n *Node) giveUpOverdue() {
 			n.track(&item{op: w.items[i].op}, reply)
 		}
 		stuck := l.flying == 1 && len(l.parked) == 0 && l.workers == maxWorkers
-		ops = append(ops, n.extract(func(op *Op) bool { return stuck || !op.Made.After(w.start) })...)
+		ops = append(ops, n.extract(func(op *Op) bool {
+			return stuck || layout.shard(op) == w.shard && !op.Made.After(w.start)
+		})...)
 		l.land()
 	}
 	n.summon()

@@ -45,7 +45,7 @@ type lane struct {
 	workers  int
 	parked   []*worker
 	flying   int  // workers that are not parked or stuck
-	limit    int  // on flying
+	limit    int  // on the batches awaited from one shard
 	summoned bool // a worker is on its way to the queue
 
 	awaited  []*worker       // whose batches are out and not given up, oldest first
@@ -64,6 +64,7 @@ type worker struct {
 
 	// Its batch; these change under the lane's mutex.
 	items []item
+	shard uint16
 	start time.Time
 }
 
@@ -109,7 +110,7 @@ func (n *Node) extract(match func(*Op) bool) (taken []*Op) {
 // summon gets a worker to look at the queue, if one more may fly.
 func (n *Node) summon() {
 	l := &n.lane
-	if l.summoned || l.flying >= l.limit || len(l.queue) == 0 {
+	if l.summoned || l.flying >= l.limit*n.layouts.current.Load().size() || len(l.queue) == 0 {
 		return
 	}
 	if last := len(l.parked) - 1; last >= 0 {
@@ -147,31 +148,8 @@ func (n *Node) take(w *worker) (items []item, needless []*Op, parked bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.summoned = false
-	if l.flying <= l.limit && len(l.queue) > 0 {
-		items = make([]item, 0, min(len(l.queue), maxBatch))
-		seen, blocked := 0, 0
-		for ; seen < len(l.queue) && len(items) < maxBatch; seen++ {
-			op := l.queue[seen]
-			switch carrier := &l.carrier[op.Claim.bucket]; {
-			case op.needless(n.bit):
-				needless = append(needless, op)
-			case *carrier != 0 && *carrier != w.id:
-				l.queue[blocked] = op
-				blocked++
-			default:
-				fresh := op.Verb.stores() && op.Claim.touched.Or(n.bit)&n.bit == 0
-				items = append(items, item{op: op, first: *carrier == 0, fresh: fresh})
-				*carrier = w.id
-			}
-		}
-		l.queue = slices.Delete(l.queue, blocked, seen)
-		l.pruneAt = min(l.pruneAt, 2*len(l.queue))
-		if len(items) == maxBatch {
-			n.summon()
-		}
-	}
-	if len(items) > 0 {
-		n.launch(w, items)
+	if len(l.queue) > 0 {
+		items, needless = n.gather(w)
 	}
 	if len(items)+len(needless) > 0 {
 		return items, needless, false
@@ -183,6 +161,54 @@ func (n *Node) take(w *worker) (items []item, needless []*Op, parked bool) {
 	}
 	l.land()
 	return nil, nil, true
+}
+
+// gather moves what can go now, for one shard, from the queue into a worker's
+// batch. The lane's mutex is held.
+func (n *Node) gather(w *worker) (items []item, needless []*Op) {
+	l, layout := &n.lane, n.layouts.current.Load()
+	seen, left, others := 0, 0, false
+	for ; seen < len(l.queue) && len(items) < maxBatch; seen++ {
+		op := l.queue[seen]
+		shard, carrier := layout.shard(op), &l.carrier[op.Claim.bucket]
+		switch {
+		case op.needless(n.bit):
+			needless = append(needless, op)
+			continue
+		case *carrier != 0 && *carrier != w.id:
+		case items != nil && shard != w.shard:
+			others = true
+		case items == nil && l.awaitedFrom(shard) >= l.limit:
+		default:
+			if items == nil {
+				items, w.shard = make([]item, 0, min(len(l.queue)-seen, maxBatch)), shard
+			}
+			fresh := op.Verb.stores() && op.Claim.touched.Or(n.bit)&n.bit == 0
+			items = append(items, item{op: op, first: *carrier == 0, fresh: fresh})
+			*carrier = w.id
+			continue
+		}
+		l.queue[left] = op
+		left++
+	}
+	l.queue = slices.Delete(l.queue, left, seen)
+	l.pruneAt = min(l.pruneAt, 2*len(l.queue))
+	if items != nil {
+		n.launch(w, items)
+	}
+	if others || len(items) == maxBatch {
+		n.summon()
+	}
+	return items, needless
+}
+
+func (l *lane) awaitedFrom(shard uint16) (batches int) {
+	for _, w := range l.awaited {
+		if w.shard == shard {
+			batches++
+		}
+	}
+	return batches
 }
 
 // land counts a worker out, and tells those who wait for the lane to be idle.

@@ -46,6 +46,7 @@ type Node struct {
 	vetting   vetting
 	mayMaster atomic.Bool // being a replica may be a passing state
 	sweep     sweep
+	layouts   layouts
 
 	lane    lane
 	retries retries
@@ -54,6 +55,7 @@ type Node struct {
 type clusterClient interface {
 	ForEachMaster(ctx context.Context, fn func(context.Context, *redis.Client) error) error
 	Options() *redis.ClusterOptions
+	MasterForKey(ctx context.Context, key string) (*redis.Client, error)
 	ReloadState(ctx context.Context)
 }
 

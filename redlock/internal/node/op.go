@@ -84,6 +84,8 @@ type Claim struct {
 	keyArg, valueArg any // boxed for go-redis once, not per node and operation
 	bucket           uint16
 
+	slotPlusOne atomic.Uint32 // 0 until a cluster needs it
+
 	over      atomic.Bool
 	touched   atomic.Uint32 // nodes that may have it
 	confirmed atomic.Uint32 // nodes that have had it
@@ -94,6 +96,13 @@ type Claim struct {
 // NewClaim returns a claim that no node has heard of.
 func NewClaim(key, value string) *Claim {
 	return &Claim{Key: key, Value: value, keyArg: key, valueArg: value, bucket: uint16(xxhash.Sum64String(key) % buckets)}
+}
+
+func (c *Claim) slot() int {
+	if c.slotPlusOne.Load() == 0 {
+		c.slotPlusOne.Store(uint32(slotOf(c.Key)) + 1)
+	}
+	return int(c.slotPlusOne.Load()) - 1
 }
 
 // Abandon drops the requests to store the claim that have not been sent yet.

@@ -32,7 +32,7 @@ type exchange struct {
 // send runs a batch and sets the reply of every item. It returns the worst
 // fault that it met, and whether it learnt the node's state at all.
 func (n *Node) send(ctx context.Context, items []item, now time.Time) (worst *Fault, known bool) {
-	exchanges := n.partition(items)
+	exchanges := n.partition(items, now)
 	vetted := n.vetting.current(now)
 	for _, x := range exchanges {
 		check := x.check(n.cfg.Checked, vetted)
@@ -67,7 +67,7 @@ func (n *Node) send(ctx context.Context, items []item, now time.Time) (worst *Fa
 }
 
 // partition makes one call of a batch, or on a cluster one for each slot.
-func (n *Node) partition(items []item) []*exchange {
+func (n *Node) partition(items []item, now time.Time) []*exchange {
 	if n.cluster == nil {
 		x := &exchange{call: call{keys: n.keys, items: make([]*item, len(items))}}
 		for i := range items {
@@ -75,10 +75,11 @@ func (n *Node) partition(items []item) []*exchange {
 		}
 		return []*exchange{x}
 	}
+	n.refreshLayout(now)
 	var exchanges []*exchange
 	bySlot := make(map[int]*exchange, len(items))
 	for i := range items {
-		slot := slotOf(items[i].op.Claim.Key)
+		slot := items[i].op.Claim.slot()
 		x := bySlot[slot]
 		if x == nil {
 			x = &exchange{call: call{keys: keysAt(n.cfg.Prefix, slotTags()[slot])}}

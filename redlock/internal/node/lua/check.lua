@@ -2,8 +2,8 @@
 -- script that runs a whole batch.
 --
 -- KEYS: the node's record, the queue, the expiries, then one key per operation.
--- ARGV: the check to make, the numbers of plain releases and plain acquires,
---       the TTL and the terms that those acquires share, one value per
+-- ARGV: the check to make, the numbers of plain releases and of plain acquires
+--       or renewals, the TTL and the terms that the latter share, one value per
 --       operation, then the terms of each operation that is not plain.
 -- Reply: what the check found, the fence counter, then (operation, code,
 --       detail) for each operation that has more to say than "done".

@@ -1,6 +1,6 @@
--- Exclusive releases and acquires that nobody waits for are nearly all of the
--- traffic, so they are done in bulk. Each is the first of its batch on its key.
--- Whatever is not that simple is left to verbs.lua.
+-- Exclusive releases, acquires and renewals that meet no obstacle are nearly all
+-- of the traffic, so they are done in bulk. Each is the first of its batch on its
+-- key. Whatever is not that simple is left to verbs.lua.
 
 local releases = tonumber(ARGV[2])
 local plain, operations = releases + ARGV[3], #KEYS - KEY
@@ -23,9 +23,16 @@ if plain > 0 then
   end
 
   local ttl = ARGV[4]
-  for i = releases + 1, plain do
-    local set = not (awaited and awaited[i]) and try('SET', KEYS[KEY + i], ARGV[VALUE + i], 'NX', 'PX', ttl)
-    if not (set and set.ok) then left[#left + 1] = i end
+  if find(ARGV[5], 'keep ', 1, true) == 1 then
+    local values = call('MGET', unpack(KEYS, KEY + releases + 1, KEY + plain))
+    for i = releases + 1, plain do
+      if values[i - releases] == ARGV[VALUE + i] then call('PEXPIRE', KEYS[KEY + i], ttl) else left[#left + 1] = i end
+    end
+  else
+    for i = releases + 1, plain do
+      local set = not (awaited and awaited[i]) and try('SET', KEYS[KEY + i], ARGV[VALUE + i], 'NX', 'PX', ttl)
+      if not (set and set.ok) then left[#left + 1] = i end
+    end
   end
 end
 

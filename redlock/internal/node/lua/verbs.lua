@@ -8,7 +8,7 @@ end
 
 local function refuse(op, refusal)
   local others = any_expiry and count_waiters(op.key) - (op.arg == '' and 0 or 1) or 0
-  local tail = others > 0 and op.arg == '' and last_ticket(op.key) or 0
+  local tail = others > 0 and last_ticket(op.key) or 0
   local spare = refusal.spare and table.concat(refusal.spare, ',') or ''
   say(op, refusal.code, string.format('%.0f %d %.0f ', refusal.wait, others, tail) .. spare .. ' ' .. refusal.rival)
 end
