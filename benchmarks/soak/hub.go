@@ -76,11 +76,11 @@ func (h *Hub) lay(client, job int) *ambush {
 }
 
 // Read returns a counter's value.
-func (h *Hub) Read(access Access, answer *Answer) error {
+func (h *Hub) Read(access Access, answer *Answer) error { //nolint:unparam // net/rpc wants an error
 	h.mu.Lock()
 	c, a := h.counters[access.Name], h.ambush
 	*answer = h.answer(c.admit(access.Token, jobs[access.Job].updates()), c)
-	caught := a != nil && !answer.Refused && !closed(a.caught) && a.client == access.Client && a.job == access.Job
+	caught := a != nil && !closed(a.caught) && a.client == access.Client && a.job == access.Job
 	if caught {
 		close(a.caught)
 	}

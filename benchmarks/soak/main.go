@@ -25,11 +25,11 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9/logging"
-	"golang.org/x/sync/errgroup"
 )
 
 const shortestTTL = 500 * time.Millisecond
@@ -79,21 +79,18 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		p.log = slog.Default()
 	}
 
-	results := make([]result, len(chosen))
-	group, ctx := errgroup.WithContext(ctx)
+	results, failures := make([]result, len(chosen)), make([]error, len(chosen))
+	var trials sync.WaitGroup
 	for i, v := range chosen {
-		group.Go(func() (err error) {
+		trials.Go(func() {
+			var err error
 			if results[i], err = runTrial(ctx, p, v); err != nil {
-				return fmt.Errorf("%s: %w", v, err)
+				failures[i] = fmt.Errorf("%s: stopped early: %w", v, err)
 			}
-			return nil
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
+	trials.Wait()
 	printResults(out, p, results)
-	var failures []error
 	for _, r := range results {
 		for _, failure := range r.failures(p) {
 			failures = append(failures, fmt.Errorf("%s: %s", r.variant, failure))

@@ -14,6 +14,11 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
+// timeoutsPerTTL gives a node 500 ms at the default TTL, as Quorumlock does. With
+// redsync's own 100 ms, a busy machine sets off a storm of timeouts and new
+// connections, which stalls the links of every variant.
+const timeoutsPerTTL = 4
+
 // redsyncLocker uses redsync with care: it renews each lock, and gives it up as
 // soon as a renewal fails. redsync has one kind of lock, which stands in for all.
 type redsyncLocker struct {
@@ -43,7 +48,7 @@ func (l *redsyncLocker) Close() (err error) {
 func (l *redsyncLocker) lock(ctx context.Context, j job) (lease, error) {
 	var held redsyncLease
 	for _, name := range j.names {
-		mutex := l.NewMutex(name, redsync.WithExpiry(l.ttl))
+		mutex := l.NewMutex(name, redsync.WithExpiry(l.ttl), redsync.WithTimeoutFactor(1.0/timeoutsPerTTL))
 		if mutex.LockContext(ctx) != nil {
 			_ = held.Unlock(context.WithoutCancel(ctx))
 			return nil, nil
@@ -64,7 +69,7 @@ func renew(mutex *redsync.Mutex, ttl time.Duration) *renewedMutex {
 	m.until.Store(new(mutex.Until()))
 	// redsync waits for every node, so a silent one must be timed out.
 	briefly := func(call func(context.Context) (bool, error)) bool {
-		ctx, cancel := context.WithTimeout(context.Background(), ttl/10)
+		ctx, cancel := context.WithTimeout(context.Background(), ttl/timeoutsPerTTL)
 		defer cancel()
 		ok, _ := call(ctx)
 		return ok

@@ -13,9 +13,10 @@ import (
 // patience bounds waits that end in moments on an idle machine.
 const patience = 30 * time.Second
 
-// runTrial soaks one variant. An error means that the run could not go on.
-func runTrial(ctx context.Context, p plan, v variant) (result, error) {
-	res := result{variant: v}
+// runTrial soaks one variant. An error means that the run could not go on; the
+// result then has what happened until then.
+func runTrial(ctx context.Context, p plan, v variant) (res result, err error) {
+	res.variant = v
 	if !slices.ContainsFunc(p.faults, v.suffers) {
 		return res, fmt.Errorf("none of the faults %v applies to it", p.faults)
 	}
@@ -24,6 +25,8 @@ func runTrial(ctx context.Context, p plan, v variant) (result, error) {
 	if err := r.start(ctx); err != nil {
 		return res, err
 	}
+
+	defer r.hub.tally(&res)
 
 	// Faults are dealt from a deck that is shuffled again whenever it runs out. Every
 	// variant draws alike, also for a fault that it skips.
@@ -60,8 +63,6 @@ func runTrial(ctx context.Context, p plan, v variant) (result, error) {
 	if err := r.finishClients(); err != nil {
 		return res, err
 	}
-	r.hub.tally(&res)
-	var err error
 	res.keysLeft, err = r.keysLeft(ctx)
 	return res, err
 }
