@@ -23,7 +23,8 @@ var clock = precise.Clock
 type method func(ctx context.Context, l library, on *servers, d time.Duration) (sample, error)
 
 func play(ctx context.Context, s session, w load.Workload, d time.Duration) (sample, error) {
-	w.Warmup, w.Duration = d/4, d
+	// With thousands of callers, a slow library needs longer to reach its steady rate.
+	w.Warmup, w.Duration = min(max(d/4, time.Duration(w.Callers)*time.Millisecond), 2*d), d
 	result, err := load.Run(ctx, clock, w, s.lock)
 	return sampleOf(result), err
 }

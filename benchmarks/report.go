@@ -59,7 +59,7 @@ func targetCells(t target, j judgement) []string {
 	if j.baselineName != "" {
 		baseline = fmt.Sprintf("%s (%s)", formatValue(t.metric, j.baseline), j.baselineName)
 	}
-	if !math.IsNaN(j.ratio) {
+	if !math.IsNaN(j.ratio) && !math.IsInf(j.ratio, 0) {
 		ratio = t.formatRatio(j.ratio)
 		if j.lowest < j.highest {
 			ratio += fmt.Sprintf(" (%s–%s)", load.FormatNumber(j.lowest), load.FormatNumber(j.highest))

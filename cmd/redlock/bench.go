@@ -115,7 +115,8 @@ func (f *benchFlags) bench() (sweep.Bench, error) {
 		urls, options = nil, []redlock.Option{redlock.WithNodeTimeout(f.nodes.timeout), redlock.WithLogger(slog.New(slog.DiscardHandler))}
 		bench.Embedded = f.embedded || realnode.Installed() != nil
 	}
-	bench.URLs, bench.Options = urls, append(options, redlock.WithPrefix(f.nodes.prefix+benchPrefix))
+	options = append(options, redlock.WithPrefix(f.nodes.prefix+benchPrefix))
+	bench.URLs, bench.Options = urls, options
 	return bench, nil
 }
 

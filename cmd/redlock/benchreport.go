@@ -83,7 +83,7 @@ func (r benchReport) latencyRows() [][]string {
 		rows[0] = append(rows[0], "ERRORS", "UNSERVED")
 	}
 	for _, m := range r.measurements {
-		row := slices.Concat([]string{m.Point.String(), load.FormatNumber(m.Throughput)},
+		row := slices.Concat([]string{m.String(), load.FormatNumber(m.Throughput)},
 			percentileCells(m.Floor)[:1], percentileCells(m.Acquire), percentileCells(m.Release))
 		if troubled {
 			row = append(row, strconv.Itoa(m.Errors), strconv.Itoa(m.Unserved))
@@ -112,7 +112,7 @@ func (r benchReport) nodeRows() [][]string {
 	rows := [][]string{header}
 	for _, m := range r.measurements {
 		row := make([]string, len(header))
-		row[0] = m.Point.String()
+		row[0] = m.String()
 		for i, node := range m.Each {
 			if row[i+1] = string(node.State); node.State == redlock.NodeReady {
 				row[i+1] = load.FormatDuration(node.Batches.P50)
@@ -128,7 +128,7 @@ func (r benchReport) writeSVG(path string) error {
 	titled := func(title string) chart.Panel { return chart.Panel{Title: title + " (" + printable(servers) + ")"} }
 	rate, median, tail := titled("Lock and unlock cycles a second"), titled("Acquire p50"), titled("Acquire p99")
 	for _, m := range r.measurements {
-		label := m.Point.String()
+		label := m.String()
 		timeBar := func(d time.Duration) chart.Bar {
 			return chart.Bar{Label: label, Value: d.Seconds(), Text: load.FormatDuration(d)}
 		}

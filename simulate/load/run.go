@@ -78,11 +78,11 @@ func (r *run) now() time.Duration { return r.clock.Since(r.start) }
 func (r *run) sleep(ctx context.Context, d time.Duration) { precise.Wait(ctx, r.clock, d) }
 
 // nextStart waits until a cycle is due, and returns the time from which its
-// latency counts.
-func (r *run) nextStart(ctx context.Context) (start time.Duration, ok bool) {
+// latency counts. At full speed a caller has one cycle however late it starts.
+func (r *run) nextStart(ctx context.Context, first bool) (start time.Duration, ok bool) {
 	now := r.now()
 	if r.Rate == 0 {
-		return now, now < r.end
+		return now, first || now < r.end
 	}
 	dueSeconds := float64(r.scheduled.Add(1)-1) / r.Rate
 	if dueSeconds >= r.end.Seconds() {
@@ -125,8 +125,8 @@ func (c *caller) work(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	unlockCtx := context.WithoutCancel(ctx)
-	for ctx.Err() == nil {
-		start, ok := c.nextStart(ctx)
+	for first := true; ctx.Err() == nil; first = false {
+		start, ok := c.nextStart(ctx, first)
 		if !ok {
 			break
 		}
