@@ -160,6 +160,21 @@ func TestClusterAsAVote(t *testing.T) {
 		wantHopeless(t, dial(t, c.Masters.Addrs()), "redis+cluster://")
 	})
 
+	t.Run("one frozen shard", func(t *testing.T) {
+		locker, tags := c.dialled(redlock.WithTTL(3*time.Second), redlock.WithNodeTimeout(500*time.Millisecond)), slices.Concat(c.tagsOn(0, 5), c.tagsOn(2, 5))
+		locks := make([]*redlock.Lock, len(tags))
+		for i, tag := range tags {
+			locks[i] = take(t, locker, tag+"frozen")
+		}
+		must(t, c.Masters[2].Freeze())
+		<-locks[len(locks)-1].Context().Done()
+		must(t, c.Masters[2].Thaw())
+		for _, lock := range locks[:5] {
+			wantHeld(t, lock)
+		}
+		c.awaitServing(c.Masters[2])
+	})
+
 	const restarted = 1
 	tags := c.tagsOn(restarted, 20)
 	wantWaiting := func(t *testing.T) {

@@ -50,6 +50,9 @@ func TestSentinelFailoverAsOneVoteOfThree(t *testing.T) {
 	contest.awaitProgress()
 
 	// The new master cannot grant yet, but it soon counts for a lock that is held.
+	eventually(t, "a renewal has made up for any write that the replica missed", func() bool {
+		return lock.Extend(t.Context()) == nil && g.Replica.Client().Exists(t.Context(), "held").Val() == 1
+	})
 	f.kill(0)
 	eventually(t, "the lock is renewed", func() bool { return lock.Extend(t.Context()) == nil })
 }
