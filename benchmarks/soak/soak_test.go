@@ -21,6 +21,7 @@ func TestMain(m *testing.M) {
 		return
 	}
 	logging.Disable()
+	os.Setenv("GORACE", "atexit_sleep_ms=0") // or each client takes a second to end
 	os.Exit(m.Run())
 }
 
