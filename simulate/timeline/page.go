@@ -91,13 +91,19 @@ func newSteppedPanel(f Figure, run simulate.Run) steppedPanel {
 		arrowsAt[a.Y1] = append(arrowsAt[a.Y1], i)
 		arrowsAt[a.Y2] = append(arrowsAt[a.Y2], i)
 	}
+	slices.SortStableFunc(spans, func(a, b box) int { return a.Y - b.Y })
+	var current []box // the spans that cover the row
 	for _, r := range p.Rows {
+		for ; len(spans) > 0 && spans[0].Y <= r.Y; spans = spans[1:] {
+			current = append(current, spans[0])
+		}
+		current = slices.DeleteFunc(current, func(b box) bool { return !b.covers(r.Y) })
 		data := stepData{
 			Tick: r.at.Round(time.Millisecond).Milliseconds(), Time: p.clock(r.at), Sentence: legible(r.sentence()),
 			Arrows: arrowsAt[r.Y], Opening: r.Kind == kindViolation && r.at == opening && r.text == f.OpenAt.Text,
 		}
 		for _, party := range slices.Concat(p.Clients, p.Nodes) {
-			data.States = append(data.States, p.stateOf(party, r, spans))
+			data.States = append(data.States, p.stateOf(party, r, current))
 		}
 		p.Steps = append(p.Steps, data)
 	}
@@ -105,7 +111,7 @@ func newSteppedPanel(f Figure, run simulate.Run) steppedPanel {
 }
 
 // stateOf says what a party has just after a step: keys, holds and faults.
-func (p *panel) stateOf(party lane, r row, spans []box) []string {
+func (p *panel) stateOf(party lane, r row, current []box) []string {
 	lines := []string{}
 	keys, up := r.keys[party.Name]
 	for _, key := range keys {
@@ -114,8 +120,8 @@ func (p *panel) stateOf(party lane, r row, spans []box) []string {
 	if up && len(keys) == 0 {
 		lines = append(lines, "no key")
 	}
-	for _, span := range spans {
-		if span.lane == party.Name && span.covers(r.Y) {
+	for _, span := range current {
+		if span.lane == party.Name {
 			lines = append(lines, span.state)
 		}
 	}
