@@ -28,12 +28,7 @@ more nodes may fail, and exits with 69 if there is no quorum.`,
 	}
 	asJSON := addJSONFlag(cmd)
 	nodes := addNodeFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		locker, err := nodes.dial()
-		if err != nil {
-			return err
-		}
-		defer locker.Close()
+	cmd.RunE = nodes.withLocker(func(cmd *cobra.Command, _ []string, locker *redlock.Locker) error {
 		report := newHealthReport(locker.Diagnose(cmd.Context()), nodes.maxTTL)
 		if cmd.Context().Err() != nil {
 			return context.Cause(cmd.Context())
@@ -42,7 +37,7 @@ more nodes may fail, and exits with 69 if there is no quorum.`,
 			return err
 		}
 		return withStatus(exitNoQuorum, nil)
-	}
+	})
 	return cmd
 }
 

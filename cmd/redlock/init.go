@@ -23,12 +23,7 @@ the wait that it skips is what keeps a second holder out.`,
 	}
 	asJSON := addJSONFlag(cmd)
 	nodes := addNodeFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		locker, err := nodes.dial()
-		if err != nil {
-			return err
-		}
-		defer locker.Close()
+	cmd.RunE = nodes.withLocker(func(cmd *cobra.Command, _ []string, locker *redlock.Locker) error {
 		admitErr := locker.AdmitNewNodes(cmd.Context())
 		report := newHealthReport(locker.Diagnose(cmd.Context()), nodes.maxTTL)
 		if err := report.print(cmd.OutOrStdout(), *asJSON); err != nil || report.Voting == len(report.Nodes) {
@@ -40,6 +35,6 @@ the wait that it skips is what keeps a second holder out.`,
 		// The report has each node's cause. The library's "no quorum" would contradict it when a majority can vote.
 		return withStatus(exitNoQuorum, errors.New("not every node can vote. Init needs all of them to be sound, "+
 			"and admits none once some are in use: a node that joins then votes after its wait"))
-	}
+	})
 	return cmd
 }

@@ -72,6 +72,18 @@ func (f *nodeFlags) dial(extra ...redlock.Option) (*redlock.Locker, error) {
 	return redlock.Dial(urls, append(options, extra...)...)
 }
 
+// withLocker makes a command's RunE of a function that needs a locker.
+func (f *nodeFlags) withLocker(run func(*cobra.Command, []string, *redlock.Locker) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		locker, err := f.dial()
+		if err != nil {
+			return err
+		}
+		defer locker.Close()
+		return run(cmd, args, locker)
+	}
+}
+
 // resolve returns the arguments for redlock.Dial. The list is empty if the user gave no nodes.
 func (f *nodeFlags) resolve() (urls []string, options []redlock.Option, err error) {
 	if err := f.readEnvironment(); err != nil {

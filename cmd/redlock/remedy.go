@@ -11,12 +11,16 @@ import (
 	"github.com/quorumlock/quorumlock/redlock"
 )
 
-// problemOf tells why a node cannot vote. To the library's words it adds the remedies that depend on flags.
+// problemOf tells why a node cannot vote. It adds a remedy where the library passes an error on as it came.
 func problemOf(node redlock.NodeHealth) string {
-	if node.State != redlock.NodeUnreachable {
-		return errorText(node.Err)
+	switch problem := errorText(node.Err); {
+	case node.State == redlock.NodeUnreachable:
+		return problem + "; " + connectionRemedy(node.Err)
+	case node.State == redlock.NodeFailing && strings.Contains(problem, "OOM "):
+		return strings.TrimSuffix(problem, ".") + "; free some memory or raise maxmemory"
+	default:
+		return problem
 	}
-	return node.Err.Error() + "; " + connectionRemedy(node.Err)
 }
 
 func connectionRemedy(err error) string {

@@ -32,17 +32,12 @@ another client set. It exits with 69 if no majority answers.`,
 	}
 	asJSON := addJSONFlag(cmd)
 	nodes := addNodeFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		locker, err := nodes.dial()
-		if err != nil {
-			return err
-		}
-		defer locker.Close()
+	cmd.RunE = nodes.withLocker(func(cmd *cobra.Command, args []string, locker *redlock.Locker) error {
 		if len(args) == 1 {
 			return showLock(cmd, locker, args[0], *asJSON)
 		}
 		return listLocks(cmd, locker, *asJSON)
-	}
+	})
 	return cmd
 }
 
