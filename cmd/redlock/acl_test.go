@@ -141,7 +141,7 @@ func TestDocumentedACLMatchesTheScripts(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, call := range regexp.MustCompile(`call\(\s*'([A-Z]+)'`).FindAllSubmatch(source, -1) {
+		for _, call := range regexp.MustCompile(`(?:call|try)\(\s*'([A-Z]+)'`).FindAllSubmatch(source, -1) {
 			needed = append(needed, "+"+strings.ToLower(string(call[1])))
 		}
 	}
