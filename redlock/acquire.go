@@ -66,7 +66,7 @@ func (l *Locker) acquire(ctx context.Context, names []string, opts []LockOption,
 			var cancel context.CancelCauseFunc
 			ctx, cancel = context.WithCancelCause(ctx)
 			defer cancel(nil)
-			defer l.clock.AfterFunc(t.wait, func() { cancel(errWaitOver) }).Stop()
+			defer l.clock.AfterFunc(t.wait, func() { cancel(waitOver(t.wait)) }).Stop()
 		}
 		return l.fill(ctx, lock, names, t)
 	})

@@ -25,7 +25,7 @@ type admission struct {
 var (
 	errInUse = errors.New("some nodes are in use already, so the others may have forgotten locks and must wait")
 	errYoung = errors.New("all the nodes have just started, or were once flushed or promoted, and may have lost locks that are still held; " +
-		"if they are new, run `redlock init` or call AdmitNewNodes once, or use AssumeNewNodes in development")
+		"if they are new, run `redlock init` or call AdmitNewNodes once for this prefix, or use AssumeNewNodes in development")
 )
 
 // AdmitNewNodes lets nodes that have all just started vote at once. Call it once
@@ -88,6 +88,9 @@ func (l *Locker) admit(ctx context.Context, trusted bool) error {
 		records[n.Index], err = n.Census(ctx)
 		return err
 	})
+	if missing, ok := errors.AsType[*quorumError](err); ok {
+		missing.advice = "nodes can be admitted only all together, as one that is missing may be in use"
+	}
 	all := slices.Concat(records...)
 	if err != nil || !slices.ContainsFunc(all, func(r node.Record) bool { return r.Waiting != nil }) {
 		return err

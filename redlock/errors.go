@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/quorumlock/quorumlock/redlock/internal/node"
 	"github.com/quorumlock/quorumlock/redlock/internal/vote"
@@ -53,21 +55,30 @@ type quorumError struct {
 
 func (e *quorumError) Is(target error) bool { return target == ErrNoQuorum }
 
+// Error names the nodes with one cause together. It leaves out those that were
+// not waited for, if the others are reason enough.
 func (e *quorumError) Error() string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "%v: %d of %d nodes are needed", ErrNoQuorum, e.need, e.nodes)
-	for i := 0; i < len(e.faults); {
-		cause := e.faults[i].err.Error()
-		text.WriteString("; " + e.faults[i].node)
-		for i++; i < len(e.faults) && e.faults[i].err.Error() == cause; i++ {
-			text.WriteString(", " + e.faults[i].node)
+	faults := slices.DeleteFunc(slices.Clone(e.faults), func(f nodeFault) bool { return errors.Is(f.err, errSilent) })
+	if e.nodes-len(faults) >= e.need {
+		faults = e.faults
+	}
+	var causes []string
+	nodesWith := map[string][]string{}
+	for _, f := range faults {
+		cause := f.err.Error()
+		if nodesWith[cause] == nil {
+			causes = append(causes, cause)
 		}
-		text.WriteString(": " + cause)
+		nodesWith[cause] = append(nodesWith[cause], f.node)
+	}
+	parts := []string{fmt.Sprintf("%v: %d of %d nodes are needed", ErrNoQuorum, e.need, e.nodes)}
+	for _, cause := range causes {
+		parts = append(parts, strings.Join(nodesWith[cause], ", ")+": "+cause)
 	}
 	if e.advice != "" {
-		text.WriteString("; " + e.advice)
+		parts = append(parts, e.advice)
 	}
-	return text.String()
+	return strings.Join(parts, "; ")
 }
 
 var (
@@ -129,7 +140,7 @@ func (e *heldError) Error() string {
 // gaveUp is the error of a wait that ctx ended.
 func gaveUp(ctx context.Context, reason error) error {
 	why := context.Cause(ctx)
-	if err := ctx.Err(); !errors.Is(why, err) && !errors.Is(why, errWaitOver) {
+	if err := ctx.Err(); !errors.Is(why, err) && !errors.As(why, new(waitOver)) {
 		why = fmt.Errorf("%w: %w", err, why)
 	}
 	if reason == nil {
@@ -138,4 +149,8 @@ func gaveUp(ctx context.Context, reason error) error {
 	return fmt.Errorf("%w: %w", reason, why)
 }
 
-var errWaitOver = fmt.Errorf("waited long enough: %w", context.DeadlineExceeded)
+// waitOver ends a wait that [Wait] has bounded.
+type waitOver time.Duration
+
+func (w waitOver) Error() string { return fmt.Sprintf("gave up after %v", time.Duration(w)) }
+func (waitOver) Unwrap() error   { return context.DeadlineExceeded }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -47,7 +46,6 @@ func usageErrorf(format string, args ...any) error {
 func exitMessage(err error) string {
 	message := strings.TrimPrefix(err.Error(), "redlock: ")
 	message = strings.Replace(message, ": redlock: ", ": ", 1)
-	message = strings.TrimSuffix(message, ": "+context.DeadlineExceeded.Error())
 	if errors.Is(err, redlock.ErrNoQuorum) {
 		message = strings.ReplaceAll(message, "; ", "\n  ")
 	}
