@@ -4,13 +4,16 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/alicebob/miniredis/v2/server"
+	"github.com/jonboulle/clockwork"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/quorumlock/quorumlock/drift"
 	"github.com/quorumlock/quorumlock/redlock"
 )
 
@@ -289,6 +292,34 @@ func TestBusyProcessDoesNotStarveAnother(t *testing.T) {
 		}
 		stop()
 		wantError(t, callers.Wait(), context.Canceled)
+	})
+}
+
+func TestNodeWithAFastClockStarvesNobody(t *testing.T) {
+	inBubble(t, 3, func(t *testing.T, b *bubble) {
+		const hold, detour = 20 * time.Millisecond, int64(3 * time.Millisecond)
+		s := &stage{fleet: &b.fleet, bubble: b}
+		b.nodes[2].SetClock(drift.Skewed(clockwork.NewRealClock(), 10*time.Second, 1))
+		ctx, stop := context.WithCancel(t.Context())
+		var callers sync.WaitGroup
+		defer callers.Wait()
+		defer stop()
+		// The busy processes hear from that node last, and the other one does not.
+		for range 2 {
+			busy := s.start()
+			busy.taps[2].delay.Store(detour)
+			for range 3 {
+				callers.Go(func() {
+					for ctx.Err() == nil {
+						_ = busy.Do(ctx, "job", func(context.Context) error { time.Sleep(hold); return nil })
+					}
+				})
+			}
+		}
+		time.Sleep(5 * hold)
+		other := s.start()
+		other.taps[0].delay.Store(detour)
+		s.begin(other, lockOf("job")).granted(10 * hold)
 	})
 }
 
