@@ -152,6 +152,8 @@ func TestDeadFairWaitersExpireTogether(t *testing.T) {
 		w := s.begin(b, lockOf("job"), redlock.Fair())
 		unlock(t, held)
 		unlock(t, w.granted(shortLease+atOnce))
+		// On a minority the dead may run out a little later, and go at the next look.
+		eventually(t, "nobody waits", func() bool { return statusOf(t, b, "job").Waiters == 0 })
 		s.awaitKeys()
 	})
 }

@@ -199,26 +199,28 @@ func TestWaiterOutlastsATotalOutage(t *testing.T) {
 
 func TestWaitThatEndsGivesBothReasons(t *testing.T) {
 	onStage(t, func(t *testing.T, s *stage) {
-		const wait = 300 * time.Millisecond
 		a, b, isolated := s.start(), s.start(), s.start().cutOff(0, 1)
 		take(t, a.Locker, "job")
-		start := time.Now()
-		// Two calls of one locker: one talks to the nodes, and the other stands behind it.
-		for w, reason := range map[*waiter]error{
-			s.begin(a, lockOf("job"), redlock.Wait(wait)):        redlock.ErrHeld,
-			s.begin(b, lockOf("job"), redlock.Wait(wait)):        redlock.ErrHeld,
-			s.begin(b, lockOf("job"), redlock.Wait(wait)):        redlock.ErrHeld,
-			s.begin(isolated, lockOf("job"), redlock.Wait(wait)): redlock.ErrNoQuorum,
-			s.begin(isolated, lockOf("job"), redlock.Wait(wait)): redlock.ErrNoQuorum,
-		} {
-			_, err := w.result(wait + atOnce)
+		wantTimeout := func(p *process, reason error) {
+			t.Helper()
+			wait := time.Duration(s.size(100, 400)) * time.Millisecond
+			start := time.Now()
+			_, err := s.begin(p, lockOf("job"), redlock.Wait(wait)).result(wait + atOnce)
 			wantError(t, err, context.DeadlineExceeded)
 			wantError(t, err, reason)
-			if w.at.Sub(start) < wait {
-				t.Errorf("gave up after %v", w.at.Sub(start))
+			if took := time.Since(start); took < wait {
+				t.Errorf("gave up after %v", took)
 			}
 		}
+		wantTimeout(b, redlock.ErrHeld)
 		s.awaitKeys("job")
+
+		// These stand behind a caller of their own locker, and never talk to the nodes.
+		s.enqueue(1, b)
+		s.begin(isolated, lockOf("job")).wantWaiting()
+		wantTimeout(a, redlock.ErrHeld)
+		wantTimeout(b, redlock.ErrHeld)
+		wantTimeout(isolated, redlock.ErrNoQuorum)
 	})
 }
 
