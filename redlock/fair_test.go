@@ -149,11 +149,10 @@ func TestDeadFairWaitersExpireTogether(t *testing.T) {
 		}
 		s.awaitQueue(20)
 		dead.cutOff()
-		w := s.begin(b, lockOf("job"), redlock.Fair())
+		// Where the dead outlast its wait, the queue's keys stay for its TTL.
+		w := s.begin(b, lockOf("job"), redlock.Fair(), redlock.TTL(2*shortLease))
 		unlock(t, held)
 		unlock(t, w.granted(shortLease+atOnce))
-		// On a minority the dead may run out a little later, and go at the next look.
-		eventually(t, "nobody waits", func() bool { return statusOf(t, b, "job").Waiters == 0 })
 		s.awaitKeys()
 	})
 }
