@@ -191,7 +191,8 @@ func TestClusterAsAVote(t *testing.T) {
 		bystander := take(t, dialled, c.tagsOn(0, 1)[0])
 		must(t, c.Masters[restarted].Restart())
 		c.awaitServing(c.Masters[restarted])
-		wantWaiting(t)
+		// A refused acquire would visit every slot in any case, as a first use does.
+		eventually(t, "the shard answers", func() bool { return errorOf(dialled.Inspect(t.Context(), tags[0])) == nil })
 		for _, tag := range slices.Concat(c.tagsOn(0, 3), c.tagsOn(2, 3)) {
 			must(t, take(t, borrowed, tag+"cold").Unlock(t.Context()))
 		}
@@ -209,6 +210,7 @@ func TestClusterAsAVote(t *testing.T) {
 	})
 
 	t.Run("slot that moves off a waiting shard keeps waiting", func(t *testing.T) {
+		wantWaiting(t)
 		c.migrate(tags[0], c.Masters[restarted], c.Masters[0], 0)
 		wantWaiting(t)
 	})

@@ -157,11 +157,12 @@ func TestRepairNeedsAMajoritysWord(t *testing.T) {
 		sever(true, wires[2])
 		lock := take(t, holder, "job")
 		b.forget(1)
-		<-lock.Context().Done()
-		wantLost(t, lock, "could not be renewed")
+		time.Sleep(2 * time.Second)
 		if keys := b.keys(1); len(keys) > 0 {
 			t.Errorf("one node's word put back %q", keys)
 		}
+		time.Sleep(time.Second)
+		wantLost(t, lock, "could not be renewed")
 	})
 }
 

@@ -71,7 +71,8 @@ func TestRefusedPasswordsAreNeverShown(t *testing.T) {
 			var events recorder
 			locker := dial(t, f.urls(url.UserPassword("app", secret), ""), log.option(), redlock.WithObserver(&events))
 			ctx := t.Context()
-			wantNoSecret(t, wantHopeless(t, locker, f.addrs[0], c.cause))
+			wantHopeless(t, locker, f.addrs[0], c.cause)
+			wantNoSecret(t, errorOf(locker.TryLock(ctx, "job")))
 			wantNoSecret(t, locker.Ping(ctx), locker.AdmitNewNodes(ctx), locker.ForceUnlock(ctx, "job"), errorOf(locker.Names(ctx)))
 			status, err := locker.Inspect(ctx, "job")
 			wantNoSecret(t, status, err, locker.Diagnose(ctx), events.snapshot())

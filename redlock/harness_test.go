@@ -82,10 +82,10 @@ func realFleet(t *testing.T, count int, config ...string) *fleet {
 	return f
 }
 
-// admit lets the nodes vote. Each prefix needs a call of its own.
-func (f *fleet) admit(opts ...redlock.Option) *fleet {
+// admit lets the nodes vote for lockers without a prefix.
+func (f *fleet) admit() *fleet {
 	f.t.Helper()
-	locker := f.locker(append(slices.Clip(opts), redlock.WithNodeTimeout(patience))...)
+	locker := f.locker(unhurried)
 	must(f.t, locker.AdmitNewNodes(f.t.Context()))
 	must(f.t, locker.Close())
 	return f

@@ -12,14 +12,13 @@ import (
 )
 
 // wantHopeless fails unless Lock gives up by itself, with each phrase.
-func wantHopeless(t *testing.T, locker *redlock.Locker, phrases ...string) error {
+func wantHopeless(t *testing.T, locker *redlock.Locker, phrases ...string) {
 	t.Helper()
 	_, err := locker.Lock(t.Context(), "job", redlock.Wait(patience))
 	wantError(t, err, redlock.ErrNoQuorum, phrases...)
 	if errors.Is(err, context.DeadlineExceeded) {
 		t.Fatalf("Lock waited where that cannot help: %v", err)
 	}
-	return err
 }
 
 func wantStates(t *testing.T, locker *redlock.Locker, want ...redlock.NodeState) {
