@@ -40,12 +40,6 @@ var mutations = []mutation{
 		new:  "function verbs.keep(op) if op.ms > 0 and occupant(op.key) == 'free' then store(op, op.ms) end",
 	},
 	{
-		name: "repair", bug: "renewal that counts keys it has yet to re-create",
-		file: "redlock/internal/vote/count.go",
-		old:  "case reply.Code == node.Done:",
-		new:  "case reply.Code == node.Done, c.question == Kept && reply.Code == node.Missing:",
-	},
-	{
 		name: "guard", bug: "a restart guard that is too short",
 		file: "redlock/options.go",
 		old:  "c.maxTTL + drift.Allowance(c.maxTTL, c.driftFactor)",

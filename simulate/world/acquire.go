@@ -70,7 +70,7 @@ func (c *Client) Lock(r Request) *Hold {
 		w.Check(err)
 	}
 	if err != nil {
-		c.tell(history.EventRefused, "did not get the lock: %s", reason(err))
+		c.tell(history.EventRefused, "did not get %s: %s", r.noun(), reason(err))
 		w.Step()
 		return nil
 	}
@@ -95,13 +95,23 @@ func (c *Client) call(r Request) (lease, error) {
 	return c.lockWithLibrary(ctx, r)
 }
 
-func (r Request) describe() string {
-	text := map[history.Mode]string{
-		history.Exclusive: "the lock", history.Shared: "a shared lock", history.Permit: "a permit",
-	}[r.Mode]
+// noun is what a story calls the lock.
+func (r Request) noun() string {
+	text := "the lock"
+	switch r.Mode {
+	case history.Shared:
+		text = "a shared lock"
+	case history.Permit:
+		text = "a permit"
+	}
 	if r.Names[0] != Stock {
 		text += " on " + strings.Join(r.Names, " and ")
 	}
+	return text
+}
+
+func (r Request) describe() string {
+	text := r.noun()
 	if r.within != nil {
 		text += " again, re-entrantly"
 	} else if r.Wait > 0 {

@@ -24,7 +24,7 @@ type Hold struct {
 }
 
 func (c *Client) hold(r Request, lease lease) *Hold {
-	c.tell(history.EventAcquired, "got the lock")
+	c.tell(history.EventAcquired, "got %s", r.noun())
 	h := &Hold{client: c, request: r, lease: lease, from: c.world.Now()}
 	c.mu.Lock()
 	c.holds = append(c.holds, h)
@@ -97,7 +97,7 @@ func (h *Hold) Cling(d time.Duration) {
 			h.unwarned = c.locker != nil && h.lease.Context().Err() == nil
 			c.mu.Unlock()
 			h.Drop()
-			c.tell(history.EventReleased, "reached the end of the lease, and stopped")
+			c.tell(history.EventReleased, "stopped, as the lease of %s was over", h.request.noun())
 		} else if toDo <= 0 || !sleep(c.ctx, c.clock, min(left, toDo)) {
 			return
 		}
@@ -151,7 +151,7 @@ func (h *Hold) Unlock() {
 	}
 	c := h.client
 	h.Drop()
-	c.tell(history.EventReleased, "let go of the lock")
+	c.tell(history.EventReleased, "let go of %s", h.request.noun())
 	done := c.during(unlocking)
 	_ = h.lease.Unlock(c.ctx) // what matters is which keys it removed, and the nodes show that
 	done()

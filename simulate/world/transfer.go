@@ -36,7 +36,7 @@ func (h *Hold) HandOver(to *Client) *Hold {
 		return nil
 	}
 	h.Drop()
-	h.client.tell(history.EventReleased, "handed the lock to %s", to.name)
+	h.client.tell(history.EventReleased, "handed %s to %s", h.request.noun(), to.name)
 	token, err := h.lease.(*redlock.Lock).Detach()
 	h.client.world.Step()
 	if err != nil {
