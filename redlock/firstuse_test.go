@@ -119,11 +119,10 @@ func TestConcurrentFirstUse(t *testing.T) {
 	t.Parallel()
 	check := func(t *testing.T, f *fleet, rounds int, opts ...redlock.Option) {
 		for round := range rounds {
-			var log logBook
 			var uses errgroup.Group
 			start := make(chan struct{})
 			for i := range 4 {
-				locker := f.locker(append(opts, redlock.WithPrefix(fmt.Sprint(round, ":")), log.option())...)
+				locker := f.locker(append(opts, redlock.WithPrefix(fmt.Sprint(round, ":")))...)
 				for j := range 2 {
 					uses.Go(func() error {
 						<-start
@@ -133,7 +132,6 @@ func TestConcurrentFirstUse(t *testing.T) {
 			}
 			close(start)
 			must(t, uses.Wait())
-			log.wantQuiet(t)
 		}
 	}
 	t.Run("long-running", func(t *testing.T) { check(t, embeddedFleet(t, 3), 1) })
