@@ -29,6 +29,7 @@ type contender struct {
 	want
 	terms  *terms
 	manner node.Manner
+	reason error // why it does not have the lock yet
 
 	permit       int
 	triedPermits []int
@@ -50,7 +51,7 @@ func (l *Locker) contend(ctx context.Context, w want, t *terms, waits bool, mann
 		c.permit = l.jitter.nextPermit(t.permits)
 	}
 	if waits && !t.shared && !t.fair {
-		if c.gate, err = l.gates.pass(ctx, w.name, t.permits); err != nil {
+		if err := c.passGate(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -72,34 +73,33 @@ func (l *Locker) contend(ctx context.Context, w want, t *terms, waits bool, mann
 
 func (c *contender) run(ctx context.Context, waits bool) (*hold, error) {
 	l := c.locker
-	var reason error
 	for {
 		switch {
 		case l.isClosed():
 			return nil, ErrClosed
 		case ctx.Err() != nil:
-			return nil, gaveUp(ctx, reason)
+			return nil, gaveUp(ctx, c.reason)
 		}
 		h, miss := c.attempt(ctx, node.Acquire, c.entry())
 		switch {
 		case h != nil:
 			return h, nil
-		case miss.cut && reason != nil, errors.Is(miss.err, ErrClosed):
+		case miss.cut && c.reason != nil, errors.Is(miss.err, ErrClosed):
 			continue
 		}
-		reason = miss.err
+		c.reason = miss.err
 		if miss.cut || c.admitted(ctx, &miss) || c.tryOtherPermit(miss.Verdict) {
 			continue
 		}
 		if miss.Hopeless || miss.Reason == vote.Mismatch {
-			return nil, reason
+			return nil, c.reason
 		}
 		if waits {
 			c.crowded, c.nextTicket = c.crowded || miss.Crowded, max(c.nextTicket, miss.Ticket)
-			c.gate.explain(reason)
+			c.gate.explain(c.reason)
 			c.await(ctx, miss.Verdict)
 		} else if !c.breakTie(ctx, miss) {
-			return nil, reason
+			return nil, c.reason
 		}
 	}
 }
@@ -190,11 +190,6 @@ func (c *contender) tryOtherPermit(v vote.Verdict) bool {
 		c.triedPermits = nil
 		return false
 	}
-	if v.Reason == vote.Split && !v.Hidden && c.splits < maxSplits/2 && len(c.triedPermits) > 0 {
-		// Others want this one too, and nobody has it: if all moved on, it would go unused.
-		c.triedPermits = nil
-		return false
-	}
 	c.triedPermits = append(c.triedPermits, c.permit)
 	c.permit = spare[c.locker.jitter.below(len(spare))]
 	return true
@@ -209,7 +204,8 @@ func (c *contender) breakTie(ctx context.Context, m miss) bool {
 		c.repeats++
 	}
 	c.splits++
-	if m.Reason != vote.Split || c.splits > maxSplits || c.repeats >= maxRepeats || m.Hidden && c.repeats >= maxHiddenRepeats {
+	tie := m.Reason == vote.Split || m.Reason == vote.Taken && m.Roomy
+	if !tie || c.splits > maxSplits || c.repeats >= maxRepeats || m.Hidden && c.repeats >= maxHiddenRepeats {
 		return false
 	}
 	trip := c.locker.slowestRoundTrip()

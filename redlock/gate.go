@@ -38,10 +38,39 @@ type gateNews struct {
 // plainGates spares an uncontended lock the making of one.
 var plainGates = sync.Pool{New: func() any { return &gate{room: semaphore.NewWeighted(1)} }}
 
-// pass waits for a turn, which lasts until leave. A caller that differs from
-// those present on the number of permits gets no gate: the nodes will judge it.
-func (g *gates) pass(ctx context.Context, name string, permits int) (*gate, error) {
+// passGate waits for the contender's turn, which lasts until leave.
+func (c *contender) passGate(ctx context.Context) error {
+	gates := &c.locker.gates
+	c.gate = gates.approach(c.name, c.terms.permits)
+	if c.gate == nil || c.gate.room.TryAcquire(1) {
+		return nil
+	}
+	err := c.gate.room.Acquire(ctx, 1)
+	c.reason = c.gate.reason() // the wait may yet end before the nodes give their own
+	if err != nil {
+		gates.forget(c.gate)
+		return gaveUp(ctx, c.reason)
+	}
+	return nil
+}
+
+// reason returns why those outside have had to wait.
+func (g *gate) reason() error {
+	if news := g.news.Load(); news != nil && news.reason != nil {
+		return news.reason
+	}
+	held := &heldError{name: g.name}
+	if holder := g.holder.Load(); holder != nil {
+		held.rival = holder.Value
+	}
+	return held
+}
+
+// approach returns the gate of a name. A caller that differs from those present
+// on the number of permits gets none: the nodes will judge it.
+func (g *gates) approach(name string, permits int) *gate {
 	g.mu.Lock()
+	defer g.mu.Unlock()
 	found := g.byName[name]
 	switch {
 	case found == nil:
@@ -56,24 +85,10 @@ func (g *gates) pass(ctx context.Context, name string, permits int) (*gate, erro
 		found.name = name
 		g.byName[name] = found
 	case found.permits != permits:
-		g.mu.Unlock()
-		return nil, nil
+		return nil
 	}
 	found.users++
-	g.mu.Unlock()
-
-	if found.room.TryAcquire(1) || found.room.Acquire(ctx, 1) == nil {
-		return found, nil
-	}
-	defer g.forget(found)
-	if news := found.news.Load(); news != nil && news.reason != nil {
-		return nil, gaveUp(ctx, news.reason)
-	}
-	held := &heldError{name: name}
-	if holder := found.holder.Load(); holder != nil {
-		held.rival = holder.Value
-	}
-	return nil, gaveUp(ctx, held)
+	return found
 }
 
 func (g *gates) leave(passed *gate) {

@@ -80,7 +80,7 @@ func TestLeftoversOfAnotherNumberOfPermitsAreNoError(t *testing.T) {
 	})
 }
 
-func TestSimultaneousTryLocksWinAtLeastOnePermitAndAtMostAll(t *testing.T) {
+func TestSimultaneousTryLocksTakeEveryPermit(t *testing.T) {
 	onStage(t, func(t *testing.T, s *stage) {
 		processes := []*process{s.start(), s.start(), s.start(), s.start()}
 		for _, test := range []struct{ permits, callers int }{{1, 4}, {2, 2}, {4, 4}, {3, 8}, {s.size(12, 100), s.size(12, 100)}, {s.size(8, 50), s.size(16, 200)}} {
@@ -96,7 +96,7 @@ func TestSimultaneousTryLocksWinAtLeastOnePermitAndAtMostAll(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			if len(held) == 0 || len(held) > test.permits {
+			if len(held) != test.permits {
 				t.Errorf("%d of %d callers got one of %d permits", len(held), test.callers, test.permits)
 			}
 			unlock(t, held...)

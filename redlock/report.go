@@ -17,7 +17,7 @@ type health struct {
 	inUse atomic.Bool // some node has been able to vote
 	twins atomic.Bool // have been reported
 	nodes [MaxNodes]struct {
-		troubled atomic.Bool
+		voted, troubled atomic.Bool
 
 		mu       sync.Mutex
 		state    node.State
@@ -34,7 +34,8 @@ func (l *Locker) noteBatch(n *node.Node, fault *node.Fault, latency time.Duratio
 		l.observer.NodeAnswered(NodeEvent{Node: n.Name, State: NodeState(state), Latency: latency})
 	}
 	if fault == nil {
-		if !l.health.inUse.Load() {
+		if !seen.voted.Load() {
+			seen.voted.Store(true)
 			l.health.inUse.Store(true)
 		}
 		if seen.troubled.Load() && seen.troubled.Swap(false) {
@@ -42,8 +43,10 @@ func (l *Locker) noteBatch(n *node.Node, fault *node.Fault, latency time.Duratio
 		}
 		return
 	}
-	// On first use all nodes wait for a moment, which admission explains if it lasts.
-	if l.isClosed() || state == node.Waiting && (!l.health.inUse.Load() || len(l.admission.turn) > 0) {
+	// On first use all nodes wait, which admission explains if it lasts. They are
+	// not admitted at the very same moment.
+	justMet := !seen.voted.Load() && fault.WaitLeft > l.guard().Grants-attemptWindow
+	if l.isClosed() || state == node.Waiting && (!l.health.inUse.Load() || justMet) {
 		return
 	}
 	now := l.clock.Now()

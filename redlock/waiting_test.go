@@ -362,3 +362,23 @@ func TestDeadPlainWaitersCostLittle(t *testing.T) {
 		})
 	}
 }
+
+func TestWaitThatEndsJustAfterItsTurnCameKeepsTheReason(t *testing.T) {
+	inBubble(t, 3, func(t *testing.T, b *bubble) {
+		s := &stage{fleet: &b.fleet, bubble: b}
+		take(t, s.start().Locker, "job")
+		p := s.start()
+		first := s.begin(p, lockOf("job"), redlock.Wait(time.Second))
+		first.wantWaiting()
+		for _, tap := range p.taps {
+			tap.delay.Store(int64(atOnce))
+		}
+		// Its turn comes when the first gives up, too late for a round trip.
+		second := s.begin(p, lockOf("job"), redlock.Wait(time.Second+atOnce/2))
+		for _, w := range []*waiter{first, second} {
+			_, err := w.result(2 * time.Second)
+			wantError(t, err, context.DeadlineExceeded)
+			wantError(t, err, redlock.ErrHeld)
+		}
+	})
+}

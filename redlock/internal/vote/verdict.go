@@ -42,6 +42,8 @@ type Verdict struct {
 	Ticket int64
 	// Spare lists other permits that a majority may grant.
 	Spare []int
+	// Roomy is set if a majority has some permit free, if not the same one.
+	Roomy bool
 
 	// Hopeless, for NoQuorum, is set if no amount of waiting can help.
 	Hopeless bool
@@ -56,7 +58,7 @@ func (c *Count) Verdict() Verdict {
 		return c.withoutQuorum()
 	}
 	v := Verdict{Reason: Split, Spare: c.sparePermits()}
-	var votes, queued, mismatched int
+	var votes, queued, mismatched, roomy int
 	var blocker, permits string
 	v.Rival, votes = c.topRival()
 	for reply := range c.of(c.yes | c.no) {
@@ -68,6 +70,9 @@ func (c *Count) Verdict() Verdict {
 		if reply.Wait >= 0 {
 			v.Wait = sooner(v.Wait, reply.Wait+time.Millisecond)
 		}
+		if len(reply.Spare) > 0 {
+			roomy++
+		}
 		switch reply.Code {
 		case node.Queued:
 			queued++
@@ -78,6 +83,7 @@ func (c *Count) Verdict() Verdict {
 		}
 	}
 	silent := c.nodes - size(c.yes|c.no)
+	v.Roomy = roomy > 0 && roomy+size(c.yes)+c.tally.Undecided() >= c.majority()
 	switch {
 	case mismatched > 0 && mismatched+silent >= c.majority(): // fewer are only leftovers
 		v.Reason, v.Rival = Mismatch, permits
