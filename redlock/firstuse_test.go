@@ -119,10 +119,11 @@ func TestConcurrentFirstUse(t *testing.T) {
 	t.Parallel()
 	check := func(t *testing.T, f *fleet, rounds int, opts ...redlock.Option) {
 		for round := range rounds {
+			var log logBook
 			var uses errgroup.Group
 			start := make(chan struct{})
 			for i := range 4 {
-				locker := f.locker(append(opts, redlock.WithPrefix(fmt.Sprint(round, ":")))...)
+				locker := f.locker(append(opts, redlock.WithPrefix(fmt.Sprint(round, ":")), log.option())...)
 				for j := range 2 {
 					uses.Go(func() error {
 						<-start
@@ -132,6 +133,7 @@ func TestConcurrentFirstUse(t *testing.T) {
 			}
 			close(start)
 			must(t, uses.Wait())
+			log.wantQuiet(t)
 		}
 	}
 	t.Run("long-running", func(t *testing.T) { check(t, embeddedFleet(t, 3), 1) })
