@@ -53,7 +53,7 @@ func Draw(seed uint64, lock simulate.Lock) Schedule {
 			Lock: lock, Recipe: world.Recipe{Watchdog: true}, Seed: seed, TTL: ttl, Latency: latency, Jitter: latency,
 			Masters:    pick(d, 1, 2, 3, 3, 3, 3, 3, 3, 3, 3, 4, 4, 5, 5, 5, 7),
 			Lags:       []time.Duration{d.upTo(ttl / 20), d.upTo(2 * ttl)},
-			Unadmitted: d.chance(0.3), Punctual: true, Step: time.Millisecond,
+			Unadmitted: d.chance(0.3), Punctual: true, UntieTimers: true, Step: time.Millisecond,
 		},
 	}
 	if lock == simulate.SingleNode {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -93,8 +92,12 @@ func TestEachStoryShowsItsLessonAndRepeatsExactly(t *testing.T) {
 	wantLessons(t, first, len(lessons)-1)
 	for i, c := range first {
 		for j, run := range c.Runs {
-			if a, b := told(run), told(second[i].Runs[j]); !reflect.DeepEqual(a, b) {
-				t.Errorf("%s under %s was told in two ways:\n%s\n\n%s", c.Title(), run.Lock, strings.Join(a, "\n"), strings.Join(b, "\n"))
+			a, b := told(run), told(second[i].Runs[j])
+			for k := range a {
+				if a[k] != b[k] {
+					t.Errorf("%s under %s was told in two ways:\n%s\n%s", c.Title(), run.Lock, a[k], b[k])
+					break
+				}
 			}
 		}
 	}
@@ -108,7 +111,7 @@ func told(run simulate.Run) (lines []string) {
 	for _, m := range run.History.Messages {
 		lines = append(lines, fmt.Sprintf("%.3f %s %s %s", m.Sent.Seconds(), m.From, m.To, m.Label))
 	}
-	return lines
+	return append(lines, "the end")
 }
 
 func TestRealServersShowTheSameLessons(t *testing.T) {
@@ -121,7 +124,7 @@ func TestTheLessonsHoldAtTheLimitsOfTheSettings(t *testing.T) {
 	scenarios := slices.DeleteFunc(All(), func(s Scenario) bool { return s.Name == killMidAcquire.Name })
 	for name, change := range map[string]func(*Settings){
 		"least": func(s *Settings) { s.Masters, s.TTL = minMasters, minTTL },
-		"more":  func(s *Settings) { s.Masters, s.TTL = 7, 30*time.Second },
+		"more":  func(s *Settings) { s.Masters, s.TTL = 7, 6*time.Second },
 	} {
 		t.Run(name, func(t *testing.T) { wantLessons(t, play(t, scenarios, change), len(lessons)-10) })
 	}

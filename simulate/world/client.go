@@ -5,6 +5,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/jonboulle/clockwork"
 	"github.com/redis/go-redis/v9"
@@ -39,6 +40,9 @@ type Client struct {
 	mu    sync.Mutex
 	holds []*Hold
 	calls []string // what it is in the middle of, the latest last
+	// The call that ended last still accounts for what is sent in that instant.
+	lastCall string
+	lastEnd  time.Time
 }
 
 // Client returns the client with the given index, which starts on first use.
@@ -49,7 +53,9 @@ func (w *World) Client(index int) *Client {
 		return c
 	}
 	c := &Client{world: w, index: index, name: ClientName(index), skew: skewAt(w.config.ClientSkews, index)}
-	c.clock = &untiedClock{Clock: c.skew.Apply(w.clock)}
+	if c.clock = c.skew.Apply(w.clock); w.config.UntieTimers {
+		c.clock = &untiedClock{Clock: c.clock}
+	}
 	c.ctx, c.crash = context.WithCancel(w.ctx)
 	if w.config.Lock == simulate.SingleNode {
 		c.connect()
@@ -138,6 +144,7 @@ func (c *Client) during(call string) (done func()) {
 		defer c.mu.Unlock()
 		i := slices.Index(c.calls, call)
 		c.calls = slices.Delete(c.calls, i, i+1)
+		c.lastCall, c.lastEnd = call, c.clock.Now()
 	}
 }
 
@@ -149,6 +156,8 @@ func (c *Client) purpose() string {
 	switch {
 	case len(c.calls) > 0:
 		return c.calls[len(c.calls)-1]
+	case c.lastEnd.Equal(c.clock.Now()):
+		return c.lastCall
 	case len(c.holds) > 0:
 		return renewing
 	}

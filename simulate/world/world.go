@@ -41,6 +41,8 @@ type Config struct {
 	// Punctual clients stop counting as holders the instant their lease ends.
 	// Otherwise a client is a holder for as long as it acts like one.
 	Punctual bool
+	// UntieTimers lets a busy run repeat, provided that it runs on one core.
+	UntieTimers bool
 	// Trace records events and messages too, which a verdict does not need.
 	Trace bool
 	// Real, if not nil, starts the node with the given index as a process. The
