@@ -20,6 +20,8 @@ type round struct {
 	mu      sync.Mutex
 	count   vote.Count
 	decided bool
+	blocked bool          // the caller is in wait, and has not been signalled
+	waking  bool          // it has been, and is counted in Waking
 	news    chan struct{} // signalled when the count is contested or decided
 	users   atomic.Int32  // the nodes yet to answer, and the caller until it calls wait or done
 }
@@ -81,17 +83,21 @@ func (r *round) Answer(index int, reply *node.Reply) {
 		r.then(snapshot)
 	}
 	if signal {
-		select {
-		case r.news <- struct{}{}:
-		default:
-		}
+		r.signal()
 	}
 }
 
-func (r *round) snapshot() (count vote.Count, decided bool) {
+func (r *round) signal() {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.count, r.decided
+	if r.blocked {
+		r.blocked, r.waking = false, true
+		r.locker.nodeConfig.Waking.Add(1)
+	}
+	r.mu.Unlock()
+	select {
+	case r.news <- struct{}{}:
+	default:
+	}
 }
 
 // wait returns the count once it is decided or ctx ends. A contested count gets
@@ -100,17 +106,20 @@ func (r *round) wait(ctx context.Context, tries int) (vote.Count, error) {
 	defer r.done()
 	var graceOver <-chan time.Time
 	for {
+		r.mu.Lock()
+		r.blocked = true
+		r.mu.Unlock()
+		var err error
+		over := true
 		select {
 		case <-r.news:
+			over = false
 		case <-graceOver:
-			count, _ := r.snapshot()
-			return count, nil
 		case <-ctx.Done():
-			count, _ := r.snapshot()
-			return count, ctx.Err()
+			err = ctx.Err()
 		}
-		if count, decided := r.snapshot(); decided {
-			return count, nil
+		if count, decided := r.resume(); decided || over {
+			return count, err
 		}
 		if graceOver == nil {
 			timer := r.locker.clock.NewTimer(firstGrace<<min(tries, 5) + 2*r.locker.slowestRoundTrip())
@@ -118,6 +127,21 @@ func (r *round) wait(ctx context.Context, tries int) (vote.Count, error) {
 			graceOver = timer.Chan()
 		}
 	}
+}
+
+// resume notes that the caller is running again, and returns the count so far.
+func (r *round) resume() (count vote.Count, decided bool) {
+	r.mu.Lock()
+	count, decided = r.count, r.decided
+	waking := r.waking
+	r.blocked, r.waking = false, false
+	r.mu.Unlock()
+	if waking && r.locker.nodeConfig.Waking.Add(-1) == 0 {
+		for _, n := range r.locker.nodes {
+			n.Flush()
+		}
+	}
+	return count, decided
 }
 
 const firstGrace = 25 * time.Millisecond

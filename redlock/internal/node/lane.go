@@ -107,10 +107,23 @@ func (n *Node) extract(match func(*Op) bool) (taken []*Op) {
 	return taken
 }
 
+// ripe reports whether there is something to send and no reason to wait for more.
+func (n *Node) ripe() bool {
+	queued := len(n.lane.queue)
+	return queued >= maxBatch || queued > 0 && n.cfg.Waking.Load() == 0
+}
+
+// Flush sends what has waited for [Config.Waking] to reach 0.
+func (n *Node) Flush() {
+	n.lane.mu.Lock()
+	defer n.lane.mu.Unlock()
+	n.summon()
+}
+
 // summon gets a worker to look at the queue, if one more may fly.
 func (n *Node) summon() {
 	l := &n.lane
-	if l.summoned || l.flying >= l.limit*n.layouts.current.Load().size() || len(l.queue) == 0 {
+	if l.summoned || l.flying >= l.limit*n.layouts.current.Load().size() || !n.ripe() {
 		return
 	}
 	if last := len(l.parked) - 1; last >= 0 {
@@ -148,7 +161,7 @@ func (n *Node) take(w *worker) (items []item, needless []*Op, parked bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.summoned = false
-	if len(l.queue) > 0 {
+	if n.ripe() {
 		items, needless = n.gather(w)
 	}
 	if len(items)+len(needless) > 0 {
@@ -228,7 +241,7 @@ func (n *Node) idle() <-chan struct{} {
 	idle := make(chan struct{})
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.flying == 0 {
+	if l.flying == 0 && len(l.queue) == 0 {
 		close(idle)
 	} else {
 		l.onIdle = append(l.onIdle, idle)

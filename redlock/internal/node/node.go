@@ -25,6 +25,10 @@ type Config struct {
 	Timeout time.Duration
 	Checked bool
 	Guard   Guard
+	// Waking counts the callers that have their answer but have yet to run. Most
+	// are about to ask again, so a batch that is not full waits for them. Whoever
+	// brings it to 0 must call Flush on every node.
+	Waking atomic.Int32
 	// OnBatch learns how each batch went; fault is nil if the node could vote.
 	// It is not called when a batch of clean-ups, which has no check, went well.
 	OnBatch func(node *Node, fault *Fault, latency time.Duration)
