@@ -141,7 +141,7 @@ func newLocker(cfg config, clients []redis.UniversalClient, names []string) (*Lo
 	l.admission.turn = make(chan struct{}, 1)
 	l.nodeConfig = &node.Config{
 		Clock: cfg.clock, Group: &l.group, Prefix: cfg.prefix, Timeout: cfg.nodeTimeout,
-		Checked: !cfg.unchecked, Guard: cfg.guard(), OnBatch: l.noteBatch,
+		Checked: !cfg.unchecked, Alone: len(clients) == 1, Guard: cfg.guard(), OnBatch: l.noteBatch,
 	}
 	for index, client := range clients {
 		if value := reflect.ValueOf(client); client == nil || value.Kind() == reflect.Pointer && value.IsNil() {

@@ -39,7 +39,7 @@ func (n *Node) fly(w *worker) {
 		n.track(&items[i], items[i].reply)
 	}
 	if fault == nil || fault.State != Unreachable {
-		l.limit = min(max(int(l.roundTrip.note(latency, w.start)/flightPerRoundTrip), 1), maxFlying)
+		l.roundTrip.note(latency, w.start)
 	}
 	l.mu.Unlock()
 

@@ -13,12 +13,7 @@ import (
 const (
 	// maxBatch keeps one script from stalling a server, and within Lua's stack.
 	maxBatch = 512
-	// maxFlying bounds the batches awaited at once. One is best on a short
-	// link, where batches then grow; a long one gets another for each
-	// flightPerRoundTrip that a round trip takes.
-	maxFlying          = 16
-	flightPerRoundTrip = 500 * time.Microsecond
-	// maxWorkers also counts those stuck on batches that were given up.
+	// maxWorkers is above maxFlying, as some may be stuck on batches that were given up.
 	maxWorkers = 24
 	// buckets is how finely keys are told apart when keeping their order.
 	buckets = 1 << 14
@@ -45,7 +40,6 @@ type lane struct {
 	workers  int
 	parked   []*worker
 	flying   int  // workers that are not parked or stuck
-	limit    int  // on the batches awaited from one shard
 	summoned bool // a worker is on its way to the queue
 
 	awaited  []*worker       // whose batches are out and not given up, oldest first
@@ -107,23 +101,10 @@ func (n *Node) extract(match func(*Op) bool) (taken []*Op) {
 	return taken
 }
 
-// ripe reports whether there is something to send and no reason to wait for more.
-func (n *Node) ripe() bool {
-	queued := len(n.lane.queue)
-	return queued >= maxBatch || queued > 0 && n.cfg.Waking.Load() == 0
-}
-
-// Flush sends what has waited for [Config.Waking] to reach 0.
-func (n *Node) Flush() {
-	n.lane.mu.Lock()
-	defer n.lane.mu.Unlock()
-	n.summon()
-}
-
 // summon gets a worker to look at the queue, if one more may fly.
 func (n *Node) summon() {
 	l := &n.lane
-	if l.summoned || l.flying >= l.limit*n.layouts.current.Load().size() || !n.ripe() {
+	if l.summoned || l.flying >= n.flightLimit()*n.layouts.current.Load().size() || !n.ripe() {
 		return
 	}
 	if last := len(l.parked) - 1; last >= 0 {
@@ -191,7 +172,7 @@ func (n *Node) gather(w *worker) (items []item, needless []*Op) {
 		case *carrier != 0 && *carrier != w.id:
 		case items != nil && shard != w.shard:
 			others = true
-		case items == nil && l.awaitedFrom(shard) >= l.limit:
+		case items == nil && l.awaitedFrom(shard) >= n.flightLimit():
 		default:
 			if items == nil {
 				items, w.shard = make([]item, 0, min(len(l.queue)-seen, maxBatch)), shard
@@ -263,11 +244,4 @@ func (n *Node) closeLane() {
 	l.parked, l.queue = nil, nil
 	l.mu.Unlock()
 	n.answerAll(queued, closedReply)
-}
-
-// RoundTrip returns the node's best recent latency, or 0 before any reply.
-func (n *Node) RoundTrip() time.Duration {
-	n.lane.mu.Lock()
-	defer n.lane.mu.Unlock()
-	return n.lane.roundTrip.best
 }

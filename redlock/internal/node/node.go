@@ -24,6 +24,7 @@ type Config struct {
 	Prefix  string
 	Timeout time.Duration
 	Checked bool
+	Alone   bool // there is only one node
 	Guard   Guard
 	// Waking counts the callers that have their answer but have yet to run. Most
 	// are about to ask again, so a batch that is not full waits for them. Whoever
@@ -95,7 +96,6 @@ func New(index int, name string, client redis.UniversalClient, cfg *Config) (*No
 		n.Name = name
 	}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
-	n.lane.limit = 1
 	return n, nil
 }
 
