@@ -38,10 +38,11 @@ type contender struct {
 	lastRival       string
 	admissions      int
 
-	crowded    bool   // waiters of other lockers have been seen
-	nextTicket int64  // behind all of them
-	place      *place // in the nodes' queue; nil until it has to wait
-	gate       *gate
+	crowded bool   // waiters of other lockers have been seen
+	tail    int64  // behind all of them
+	turn    *turn  // that it carries on, if any
+	place   *place // in the nodes' queue; nil until it has to wait
+	gate    *gate
 }
 
 // contend returns a hold on one name.
@@ -55,18 +56,15 @@ func (l *Locker) contend(ctx context.Context, w want, t *terms, waits bool, mann
 			return nil, err
 		}
 	}
-	if ticket := c.gate.ticket(l.clock); ticket != 0 {
-		c.joinQueue(ticket)
+	if last := c.gate.lastTurn(); last != nil {
+		c.follow(last)
 	}
 	h, err = c.run(ctx, waits)
 	if c.place != nil {
 		c.leaveQueue(h)
 	}
-	switch {
-	case err != nil && c.gate != nil:
+	if err != nil && c.gate != nil {
 		l.gates.leave(c.gate)
-	case err == nil && c.crowded:
-		h.openGate() // the next caller gets in line now, and not during the hand-over
 	}
 	return h, err
 }
@@ -80,7 +78,11 @@ func (c *contender) run(ctx context.Context, waits bool) (*hold, error) {
 		case ctx.Err() != nil:
 			return nil, gaveUp(ctx, c.reason)
 		}
-		h, miss := c.attempt(ctx, node.Acquire, c.entry())
+		entry := c.entry()
+		if c.manner == node.Barge {
+			entry = "" // it needs its place only if it is refused
+		}
+		h, miss := c.attempt(ctx, node.Acquire, entry)
 		switch {
 		case h != nil:
 			return h, nil
@@ -95,7 +97,7 @@ func (c *contender) run(ctx context.Context, waits bool) (*hold, error) {
 			return nil, c.reason
 		}
 		if waits {
-			c.crowded, c.nextTicket = c.crowded || miss.Crowded, max(c.nextTicket, miss.Ticket)
+			c.crowded, c.tail = c.crowded || miss.Crowded, max(c.tail, miss.Ticket)
 			c.gate.explain(c.reason)
 			c.await(ctx, miss.Verdict)
 		} else if !c.breakTie(ctx, miss) {
@@ -138,7 +140,7 @@ func (c *contender) attempt(ctx context.Context, verb node.Verb, arg string) (*h
 			ErrNoQuorum, m.took.Round(time.Millisecond), attemptWindow, t.ttl)
 	default:
 		h := &hold{locker: l, name: c.name, claim: claim, ttl: t.ttl, kind: kind, lease: lease, floor: count.Floor(), gate: c.gate}
-		c.gate.granted(claim, max(c.nextTicket, h.floor), c.crowded, lease.Start())
+		c.gate.granted(claim, c.turnOf(h))
 		if h.begin(now) {
 			return h, miss{}
 		}

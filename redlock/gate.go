@@ -4,9 +4,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/jonboulle/clockwork"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/quorumlock/quorumlock/redlock/internal/node"
@@ -31,8 +29,7 @@ type gate struct {
 // gateNews is what a caller inside a gate passes on to those outside.
 type gateNews struct {
 	reason error // why it is still waiting
-	ticket int64 // the end of the queue when it was granted; tickets count microseconds
-	at     time.Time
+	turn   *turn // in which it was granted
 }
 
 // plainGates spares an uncontended lock the making of one.
@@ -129,29 +126,27 @@ func (g *gate) explain(reason error) {
 	}
 }
 
-// granted notes that the caller inside has the lock. If it waited among other
-// processes, the next will probably have to as well.
-func (g *gate) granted(claim *node.Claim, ticket int64, crowded bool, at time.Time) {
+// granted notes that the caller inside has the lock, in its locker's turn if
+// others are in line.
+func (g *gate) granted(claim *node.Claim, t *turn) {
 	if g == nil {
 		return
 	}
 	g.holder.Store(claim)
-	switch {
-	case crowded:
-		g.news.Store(&gateNews{ticket: ticket, at: at})
-	case g.news.Load() != nil:
+	if t != nil {
+		g.news.Store(&gateNews{turn: t})
+	} else if g.news.Load() != nil {
 		g.news.Store(nil)
 	}
 }
 
-// ticket returns a place at the end of the queue if a wait is likely, and otherwise 0.
-// It saves the round trip that would fetch one.
-func (g *gate) ticket(clock clockwork.Clock) int64 {
+// lastTurn returns the turn of the caller that went before, or nil.
+func (g *gate) lastTurn() *turn {
 	if g == nil {
-		return 0
+		return nil
 	}
-	if news := g.news.Load(); news != nil && news.ticket != 0 {
-		return news.ticket + clock.Since(news.at).Microseconds()
+	if news := g.news.Load(); news != nil {
+		return news.turn
 	}
-	return 0
+	return nil
 }

@@ -210,9 +210,16 @@ func (h *hold) release() *round {
 	if left := h.lingerUntil.Sub(op.Made); !h.lingerUntil.IsZero() && left > 0 {
 		op.TTL = left + drift.Allowance(left, h.locker.driftFactor)
 	}
+	passed := h.gate
+	h.gate = nil
 	h.mu.Unlock()
+	if op.TTL == 0 && h.locker.gates.passOn(passed, op.Made) {
+		op.Manner = node.Barge
+	}
 	h.claim.Abandon()
 	r := h.locker.ask(vote.Released, op, nil)
-	h.openGate() // only now, so that the next caller's attempt follows the release
+	if passed != nil {
+		h.locker.gates.leave(passed) // only now, so that the next caller's attempt follows the release
+	}
 	return r
 }

@@ -21,10 +21,11 @@ const (
 
 // place is a contender's state while it waits.
 type place struct {
-	id    string
-	hints chan struct{}
-	entry string // in the nodes' queue; empty until a majority has given it a ticket
-	polls int
+	id     string
+	hints  chan struct{}
+	ticket int64
+	entry  string // in the nodes' queue; empty until a majority has given it a ticket
+	polls  int
 
 	blocker      string // the waiter that it last stood behind while the lock was free
 	blockedSince time.Time
@@ -47,15 +48,19 @@ func (c *contender) takePlace() *place {
 func (c *contender) joinQueue(ticket int64) {
 	l, p := c.locker, c.takePlace()
 	l.wakeups.start.Do(l.listen)
+	p.ticket = ticket
 	p.entry = node.Entry(node.Kind(c.terms.kind()), ticket, c.terms.fair, l.id, p.id)
 }
 
 // await returns when the next attempt is due.
 func (c *contender) await(ctx context.Context, v vote.Verdict) {
 	l := c.locker
+	queued := c.entry() != "" && c.manner != node.Barge
 	c.manner = node.Polite
-	if v.Reason != vote.NoQuorum && c.entry() == "" {
-		c.joinQueue(v.Ticket)
+	if v.Reason != vote.NoQuorum && !queued {
+		if c.entry() == "" {
+			c.joinQueue(v.Ticket)
+		}
 		return // the next attempt stores the entry, and sees any release since this one
 	}
 	p := c.takePlace()

@@ -41,7 +41,7 @@ func (c *call) encode(check string) []any {
 		switch {
 		case !it.first || op.Kind != Exclusive || op.Arg != "":
 			return other
-		case op.Verb == Release && op.TTL == 0:
+		case op.Verb == Release && op.TTL == 0 && op.Manner != Barge:
 			return release
 		case op.Verb != Acquire && (op.Verb != Keep || op.TTL == 0):
 			return other

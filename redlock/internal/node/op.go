@@ -60,13 +60,13 @@ const (
 	Foreign Kind = "foreign"
 )
 
-// Manner says how an Acquire treats a key's queue.
+// Manner says how an operation treats a key's queue.
 type Manner string
 
 const (
 	// Polite lets earlier waiters go first.
 	Polite Manner = "polite"
-	// Barge ignores the queue.
+	// Barge ignores the queue: an Acquire goes ahead, and a Release wakes nobody.
 	Barge Manner = "barge"
 	// Overtake ignores the queue and drops its head, which seems to be dead.
 	Overtake Manner = "overtake"

@@ -64,6 +64,7 @@ function verbs.release(op)
   local form, held = occupant(op.key)
   if not owns(op, form, held) then return say(op, 'missing') end
   if op.ms > 0 then prolong(op, form, op.ms) else remove(op, form) end
+  if op.manner == 'barge' then return end
   if form == 'string' then op.kind = 'exclusive' end -- a downgrade may not have got here
   wake(op, op.ms > 0 or form == 'string') -- a key that lingers has a new TTL for waiters to learn
 end
