@@ -2,7 +2,7 @@
 // alternating rounds on the same redis-server processes, and prints the results
 // as Markdown. It needs Linux or macOS, and redis-server on PATH.
 //
-//	go run -C benchmarks . -rows targets -charts /tmp/charts
+//	go run -C benchmarks . -rows targets -charts charts
 //
 // It fails if Quorumlock returned an error or let two holders overlap. A missed
 // target shows in the table only.

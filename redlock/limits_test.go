@@ -29,6 +29,7 @@ func jobNames(count int) []string {
 
 func liveHeap() int64 {
 	runtime.GC()
+	runtime.GC() // the first only marks what is in a sync.Pool as unused
 	runtime.GC() // it takes two to empty a sync.Pool
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)

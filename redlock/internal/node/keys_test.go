@@ -7,7 +7,7 @@ import (
 )
 
 func TestSlotsAreThoseOfRedis(t *testing.T) {
-	server := realnode.Run(t, 1, "--cluster-enabled", "yes")[0].Client()
+	server := realnode.RunCluster(t, 1, 0).Masters[0].Client()
 	for _, key := range []string{"", "123456789", "a{b}c", "a{}c{d}", "{{a}}", "a{b", "}{x}{y}", "\xff\x00{\n}"} {
 		if want, err := server.ClusterKeySlot(t.Context(), key).Result(); err != nil || int64(slotOf(key)) != want {
 			t.Errorf("slotOf(%q) = %d; Redis says %d, %v", key, slotOf(key), want, err)

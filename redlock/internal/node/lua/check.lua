@@ -47,7 +47,7 @@ if check ~= '' then
       if type(written) == 'table' then finding = 'failed ' .. written.err end
     end
 
-    if finding == '' and not find(check, id, 1, true) then
+    if finding == '' and not find(check, id, 5, true) then
       local memory = call('INFO', 'memory')
       finding = table.concat({
         'settings',
