@@ -36,7 +36,7 @@ type Locker struct {
 	process  string
 	attempts atomic.Uint64
 
-	rounds    sync.Pool
+	rounds    *sync.Pool // apart, since the runtime keeps a used pool alive through two collections
 	registry  registry
 	jitter    jitter
 	gates     gates
@@ -132,6 +132,7 @@ func newLocker(cfg config, clients []redis.UniversalClient, names []string) (*Lo
 		born:    cfg.clock.Now(),
 		id:      rand.Text()[:16],
 		process: node.Process(os.Getpid(), host),
+		rounds:  new(sync.Pool),
 		closing: make(chan struct{}),
 		calm:    make(chan struct{}),
 	}

@@ -30,9 +30,9 @@ type round struct {
 func (l *Locker) ask(question vote.Question, op node.Op, then func(*vote.Count)) *round {
 	r, ok := l.rounds.Get().(*round)
 	if !ok {
-		r = &round{locker: l, news: make(chan struct{}, 1)}
+		r = &round{news: make(chan struct{}, 1)}
 	}
-	r.then, r.count, r.decided = then, vote.New(question, len(l.nodes)), false
+	r.locker, r.then, r.count, r.decided = l, then, vote.New(question, len(l.nodes)), false
 	r.users.Store(int32(len(l.nodes)) + 1)
 	op.Sink = r
 	l.tell(&op)
@@ -48,7 +48,9 @@ func (r *round) done() {
 	if len(r.news) > 0 {
 		<-r.news
 	}
-	r.locker.rounds.Put(r)
+	pool := r.locker.rounds
+	r.locker, r.then = nil, nil
+	pool.Put(r)
 }
 
 // tell sends an operation to every node.

@@ -61,7 +61,9 @@ func (f *exploreFlags) run(cmd *cobra.Command, _ []string) error {
 		return withStatus(exitUsage, err)
 	}
 	// The live heap is a few megabytes, so by default the collector would never rest.
+	// The limit keeps a passing peak from being multiplied.
 	debug.SetGCPercent(2000)
+	debug.SetMemoryLimit(512 << 20)
 
 	out := cmd.OutOrStdout()
 	fmt.Fprintf(out, "Exploring %s from seed %d.\n", schedules(0).Lock, f.seed)
