@@ -342,6 +342,7 @@ func TestDeadPlainWaitersCostLittle(t *testing.T) {
 			onStage(t, func(t *testing.T, s *stage) {
 				a, b := s.start(), s.start()
 				held := take(t, a.Locker, "job")
+				s.awaitKeys("job") // or a waiter could die while a node that granted it has no entry for it
 				for place := range test.count {
 					dead := s.start()
 					s.enqueue(place+1, dead, test.kind...)

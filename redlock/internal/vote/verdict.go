@@ -85,7 +85,7 @@ func (c *Count) Verdict() Verdict {
 	silent := c.nodes - size(c.yes|c.no)
 	v.Roomy = roomy > 0 && roomy+size(c.yes)+c.tally.Undecided() >= c.majority()
 	switch {
-	case mismatched > 0 && mismatched+silent >= c.majority(): // fewer are only leftovers
+	case mismatched > 0 && mismatched+size(c.unable) >= c.majority(): // fewer may be leftovers, which a slow node can yet show
 		v.Reason, v.Rival = Mismatch, permits
 	case queued > 0 && queued+size(c.yes) >= c.majority():
 		v.Reason, v.Rival = Behind, blocker
