@@ -23,7 +23,7 @@ type Tracer interface {
 // Exchange follows one request. It is not called for a request that is lost.
 type Exchange interface {
 	// Arriving is called just before the request reaches the server.
-	Arriving(server node.Server)
+	Arriving()
 	// Served is called when the server has a reply, and says whether to send it.
 	Served(reply []byte) bool
 	// Answered is called as the reply sets out.
@@ -111,7 +111,7 @@ func (s *stream) deliver(command []string, traced *Exchange) {
 	s.exchange = exchange
 	n.mu.Unlock()
 	if exchange != nil {
-		exchange.Arriving(s.server)
+		exchange.Arriving()
 	}
 	s.session.Send(command)
 }

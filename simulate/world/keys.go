@@ -25,8 +25,10 @@ type tracer struct {
 
 	mu       sync.Mutex // held while looking
 	watches  map[string]*watch
-	refusals map[string]bool // told since the last change to any key
+	refusals map[refusal]bool // told since the node last stored or lost a key
 }
+
+type refusal struct{ lane, client string }
 
 type watch struct {
 	server node.Server
@@ -37,7 +39,7 @@ type watch struct {
 const blur = 20 * time.Millisecond
 
 func newTracer(w *World) *tracer {
-	t := &tracer{world: w, watches: map[string]*watch{}, refusals: map[string]bool{}}
+	t := &tracer{world: w, watches: map[string]*watch{}, refusals: map[refusal]bool{}}
 	t.keys.Store(&map[string][]history.Key{})
 	return t
 }
@@ -56,7 +58,8 @@ func (t *tracer) everyNode() string {
 	return "node A"
 }
 
-// watch shows a server on a lane from now on.
+// watch shows a server on a lane from now on. It must come before any request
+// can be routed to that server.
 func (t *tracer) watch(lane string, server node.Server) {
 	if t == nil {
 		return
@@ -74,7 +77,8 @@ func (t *tracer) watch(lane string, server node.Server) {
 // Refresh notes a node's keys after a fault has changed them, without telling of it.
 func (w *World) Refresh(index int) {
 	if w.tracer != nil {
-		w.tracer.watch(w.tracer.laneOf(w.Server(index)), w.Server(index))
+		server := w.Server(index)
+		w.tracer.watch(w.tracer.laneOf(server), server)
 	}
 }
 
@@ -191,7 +195,7 @@ func (t *tracer) look(lane, client string) (greatest change, keys []history.Key)
 		}
 	}
 	if greatest > extended {
-		maps.DeleteFunc(t.refusals, func(told string, _ bool) bool { return strings.HasPrefix(told, lane+" ") })
+		maps.DeleteFunc(t.refusals, func(told refusal, _ bool) bool { return told.lane == lane })
 	}
 	return greatest, keys
 }
@@ -200,7 +204,7 @@ func (t *tracer) look(lane, client string) (greatest change, keys []history.Key)
 func (t *tracer) refused(lane, client string, key history.Key) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if told := lane + " " + client; !t.refusals[told] && len(key.Owners) > 0 {
+	if told := (refusal{lane, client}); !t.refusals[told] && len(key.Owners) > 0 {
 		t.refusals[told] = true
 		t.world.Tell(lane, history.EventNode, "refused %s because of %s", client, keyOf(key.Owners[0], key))
 	}

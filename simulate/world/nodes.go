@@ -104,22 +104,22 @@ func (w *World) Server(index int) node.Server {
 
 // Replace makes a node's name lead to another server.
 func (w *World) Replace(index int, server node.Server) {
+	w.tracer.watch(NodeName(index), server)
 	w.mu.Lock()
+	defer w.mu.Unlock()
 	w.nodes[index].server = server
 	w.closers = append(w.closers, server.Kill)
-	w.mu.Unlock()
-	w.tracer.watch(NodeName(index), server)
 }
 
 // Fork makes a node's name lead to another server for all clients but one, and
 // returns that server's lane. Connections that are open stay where they are.
 func (w *World) Fork(index int, server node.Server, loyal int) (lane string) {
-	w.mu.Lock()
-	w.nodes[index] = address{server: server, old: w.nodes[index].server, loyal: loyal}
-	w.closers = append(w.closers, server.Kill)
-	w.mu.Unlock()
 	lane = NodeName(index) + "2"
 	w.tracer.watch(lane, server)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.nodes[index] = address{server: server, old: w.nodes[index].server, loyal: loyal}
+	w.closers = append(w.closers, server.Kill)
 	return lane
 }
 

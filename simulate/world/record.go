@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -52,6 +53,11 @@ func (w *World) Tell(lane string, kind history.EventKind, format string, args ..
 	}
 	event := history.Event{At: w.Now(), Lane: lane, Kind: kind, Text: fmt.Sprintf(format, args...), Keys: w.tracer.snapshot()}
 	w.record.add(func(h *history.History) { h.Events = append(h.Events, event) })
+}
+
+// Seconds writes a duration for a story: "3 s", "0.25 s".
+func Seconds(d time.Duration) string {
+	return strconv.FormatFloat(float64(d.Round(time.Millisecond).Milliseconds())/1000, 'f', -1, 64) + " s"
 }
 
 // unended stands for the end of the run in a span that is still open.

@@ -3,35 +3,11 @@ package world
 import (
 	"bytes"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/quorumlock/quorumlock/simulate/history"
 	"github.com/quorumlock/quorumlock/simulate/network"
-	"github.com/quorumlock/quorumlock/simulate/node"
 )
-
-// Moment is a point in a node's handling of a request.
-type Moment int
-
-// The moments.
-const (
-	BeforeServing  Moment = iota // the request has arrived
-	BeforeReplying               // it has taken effect; the reply is never sent
-	AfterReplying                // the reply is on its way
-)
-
-type trap struct {
-	node   int
-	moment Moment
-}
-
-// At calls spring once, at the given moment of the next request to a node. The
-// run must be traced.
-func (w *World) At(index int, moment Moment, spring func()) {
-	w.tracer.traps.Store(trap{index, moment}, spring)
-}
 
 // exchange follows one request and its reply.
 type exchange struct {
@@ -40,7 +16,7 @@ type exchange struct {
 	client  string
 	lane    string
 	purpose string
-	message int // the request's index in the history
+	message int // the request's index in the history, or -1
 	answer  string
 }
 
@@ -53,15 +29,16 @@ func (t *tracer) Requested(trip network.Trip, command []string) network.Exchange
 	if client == nil {
 		return nil // the operator
 	}
-	x := &exchange{tracer: t, link: trip.Link, client: client.name, lane: t.laneOf(w.route(trip.Link)), purpose: client.purpose()}
+	x := &exchange{
+		tracer: t, link: trip.Link, client: client.name, lane: t.laneOf(w.route(trip.Link)),
+		purpose: client.purpose(), message: -1,
+	}
 	label := x.purpose
 	if name := strings.ToUpper(command[0]); !strings.HasPrefix(name, "EVAL") {
 		label = name
 	}
 	if !client.Crashed() {
 		x.message = x.record(trip, x.client, x.lane, label)
-	} else {
-		x.message = -1
 	}
 	return x
 }
@@ -76,15 +53,7 @@ func (x *exchange) record(trip network.Trip, from, to, label string) (index int)
 	return index
 }
 
-func (x *exchange) spring(moment Moment) bool {
-	spring, set := x.tracer.traps.LoadAndDelete(trap{x.link.Node, moment})
-	if set {
-		spring.(func())()
-	}
-	return set
-}
-
-func (x *exchange) Arriving(node.Server) {
+func (x *exchange) Arriving() {
 	x.tracer.look(x.lane, "")
 	x.spring(BeforeServing)
 }
@@ -123,9 +92,4 @@ func (x *exchange) relabel(label string) {
 func (x *exchange) Answered(trip network.Trip) {
 	x.record(trip, x.lane, x.client, x.answer)
 	x.spring(AfterReplying)
-}
-
-// Seconds writes a duration for a story: "3 s", "0.25 s".
-func Seconds(d time.Duration) string {
-	return strconv.FormatFloat(float64(d.Round(time.Millisecond).Milliseconds())/1000, 'f', -1, 64) + " s"
 }
