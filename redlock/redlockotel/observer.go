@@ -70,7 +70,10 @@ func (o *observer) Acquired(ctx context.Context, e redlock.AcquireEvent) {
 	result := acquireOutcome(e.Err)
 	o.waitTime.Record(ctx, e.Waited.Seconds(), o.labels.get(labels{kind: e.Kind, outcome: result}).record...)
 	if e.Err == nil {
-		o.held.Add(ctx, 1, o.labels.get(labels{kind: e.Kind}).add...)
+		kind := o.labels.get(labels{kind: e.Kind})
+		o.held.Add(ctx, 1, kind.add...)
+		// Adding zero creates the series, without which a rate would miss the first loss.
+		o.losses.Add(ctx, 0, kind.add...)
 	}
 	o.span(ctx, "redlock.acquire", e.Name, labels{kind: e.Kind, outcome: result}, e.Start, e.Waited, e.Err)
 }
@@ -79,12 +82,9 @@ func (o *observer) Released(ctx context.Context, e redlock.ReleaseEvent) {
 	result, kind := releaseOutcome(e.Err), o.labels.get(labels{kind: e.Kind})
 	o.holdTime.Record(ctx, e.Held.Seconds(), o.labels.get(labels{kind: e.Kind, outcome: result}).record...)
 	o.held.Add(ctx, -1, kind.add...)
-	// Adding zero creates the series, without which a rate would miss the first loss.
-	var lost int64
 	if result == outcomeLost {
-		lost = 1
+		o.losses.Add(ctx, 1, kind.add...)
 	}
-	o.losses.Add(ctx, lost, kind.add...)
 	o.span(ctx, "redlock.hold", e.Name, labels{kind: e.Kind, outcome: result}, e.Start, e.Held, e.Err)
 }
 

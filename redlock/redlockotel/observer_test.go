@@ -103,6 +103,15 @@ func TestMetrics(t *testing.T) {
 	}
 }
 
+// A leader holds one lock for its whole life, so its first release is the loss.
+func TestLossesAreZeroBeforeTheFirstRelease(t *testing.T) {
+	r := record(t)
+	r.Acquired(t.Context(), redlock.AcquireEvent{Name: "leader", Kind: redlock.KindExclusive})
+	if lost, exists := r.series()["locks.lost{kind=exclusive}"]; !exists || lost != 0 {
+		t.Errorf("got %v", r.series())
+	}
+}
+
 func TestAcquireSpans(t *testing.T) {
 	start := time.Unix(1_800_000_000, 0)
 	for outcome, test := range map[string]struct {
