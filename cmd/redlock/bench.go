@@ -51,7 +51,7 @@ given, it samples all four on local nodes, in about half a minute.`,
 		Example: `  redlock bench
   redlock bench --node-counts 5 --callers 16 --delays 0,1ms,10ms --faults none,slow,dead
   redlock bench --nodes a:6379,b:6379,c:6379 --callers 64 --rate 2000 --duration 30s --svg bench.svg`,
-		Args:              cobra.NoArgs,
+		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	f := &benchFlags{workload: load.Workload{Duration: time.Second}, slowBy: 50 * time.Millisecond}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -18,15 +17,7 @@ import (
 
 func runBench(t *testing.T, wantStatus int, args ...string) (stdout, stderr string) {
 	t.Helper()
-	var out, errOut bytes.Buffer
-	root := newRootCommand()
-	root.SetOut(&out)
-	root.SetErr(&errOut)
-	root.SetArgs(append([]string{"bench", "--duration", "100ms", "--node-timeout", "10s"}, args...))
-	if status := execute(t.Context(), root); status != wantStatus {
-		t.Fatalf("%q: exit status %d, want %d\n%s%s", args, status, wantStatus, &out, &errOut)
-	}
-	return out.String(), errOut.String()
+	return runInProcess(t.Context(), t, wantStatus, append([]string{"bench", "--duration", "100ms", "--node-timeout", "10s"}, args...)...)
 }
 
 func benchAsJSON(t *testing.T, args ...string) (report benchJSON) {
@@ -104,6 +95,17 @@ func TestBenchFailsIfTheLockDid(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestBenchChartLeavesOutAPingThatWasDenied(t *testing.T) {
+	svg := filepath.Join(t.TempDir(), "bench.svg")
+	report := benchReport{sweep.Bench{Embedded: true}, []sweep.Measurement{{Result: load.Result{Acquire: load.Latency{Count: 1}}}}}
+	if err := report.writeSVG(svg); err != nil {
+		t.Fatal(err)
+	}
+	if chart, err := os.ReadFile(svg); err != nil || strings.Contains(string(chart), "PING") {
+		t.Errorf("the chart has a PING that was not measured, or cannot be read: %v", err)
 	}
 }
 

@@ -134,7 +134,9 @@ func (r benchReport) writeSVG(path string) error {
 		}
 		rate.Bars = append(rate.Bars, chart.Bar{Label: label, Value: m.Throughput, Text: load.FormatNumber(m.Throughput)})
 		p50, p99 := timeBar(m.Acquire.P50), timeBar(m.Acquire.P99)
-		p50.Text += " (PING " + load.FormatDuration(m.Floor.P50) + ")"
+		if m.Floor.Count > 0 {
+			p50.Text += " (PING " + load.FormatDuration(m.Floor.P50) + ")"
+		}
 		if m.Acquire.Count == 0 {
 			p50.Text, p99.Text = "no lock taken", "no lock taken"
 		}

@@ -29,9 +29,9 @@ more nodes may fail, and exits with 69 if there is no quorum.`,
 	asJSON := addJSONFlag(cmd)
 	nodes := addNodeFlags(cmd)
 	cmd.RunE = nodes.withLocker(func(cmd *cobra.Command, _ []string, locker *redlock.Locker) error {
-		report := newHealthReport(locker.Diagnose(cmd.Context()), nodes.maxTTL)
-		if cmd.Context().Err() != nil {
-			return context.Cause(cmd.Context())
+		report, err := diagnose(cmd.Context(), locker, nodes.maxTTL)
+		if err != nil {
+			return err
 		}
 		if err := report.print(cmd.OutOrStdout(), *asJSON); err != nil || report.Quorum {
 			return err
@@ -41,12 +41,9 @@ more nodes may fail, and exits with 69 if there is no quorum.`,
 	return cmd
 }
 
-// noArguments points out the usual reason for a stray argument.
-func noArguments(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return fmt.Errorf("%s takes no arguments; give the nodes as --nodes a:6379,b:6379, in quotes if there are spaces", cmd.Name())
-	}
-	return nil
+// diagnose fails only if ctx ends, which makes healthy nodes look unreachable.
+func diagnose(ctx context.Context, locker *redlock.Locker, maxTTL time.Duration) (healthReport, error) {
+	return newHealthReport(locker.Diagnose(ctx), maxTTL), context.Cause(ctx)
 }
 
 // healthReport is the node set as doctor and init show it. Its JSON form is documented in docs/cli.md.

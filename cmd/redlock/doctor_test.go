@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -20,4 +21,16 @@ func TestDoctorSeesClockOffsetAndVersion(t *testing.T) {
 
 	nodes[1].Emulation().UpdateInfo(func(info *redlocktest.Info) { info.Version = "6.2.14" })
 	s.redlock("doctor").exits(0).says("runs Redis 6.2.14").says("can take 1 more failure")
+}
+
+func TestAnInterruptedDiagnosisBlamesNoNode(t *testing.T) {
+	t.Parallel()
+	node := redlocktest.Run(t, 1)[0].Addr()
+	ctx, interrupt := context.WithCancelCause(t.Context())
+	interrupt(withStatus(130, context.Canceled))
+	for _, command := range []string{"doctor", "init"} {
+		if report, _ := runInProcess(ctx, t, 130, command, "--nodes", node); report != "" {
+			t.Errorf("%s printed:\n%s", command, report)
+		}
+	}
 }

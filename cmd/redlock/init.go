@@ -25,7 +25,10 @@ the wait that it skips is what keeps a second holder out.`,
 	nodes := addNodeFlags(cmd)
 	cmd.RunE = nodes.withLocker(func(cmd *cobra.Command, _ []string, locker *redlock.Locker) error {
 		admitErr := locker.AdmitNewNodes(cmd.Context())
-		report := newHealthReport(locker.Diagnose(cmd.Context()), nodes.maxTTL)
+		report, err := diagnose(cmd.Context(), locker, nodes.maxTTL)
+		if err != nil {
+			return err
+		}
 		if err := report.print(cmd.OutOrStdout(), *asJSON); err != nil || report.Voting == len(report.Nodes) {
 			return err
 		}

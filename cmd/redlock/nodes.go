@@ -59,6 +59,15 @@ func variableFor(flag *pflag.Flag) string {
 	return "REDLOCK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 }
 
+// noArguments points out the usual reason for a stray argument. Unlike cobra.NoArgs it does not repeat the argument,
+// which may be a node's URL with its password.
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no arguments; give a list as in --nodes a:6379,b:6379, in quotes if there are spaces", cmd.Name())
+	}
+	return nil
+}
+
 // dial connects to the nodes. The extra options override those from the flags.
 func (f *nodeFlags) dial(extra ...redlock.Option) (*redlock.Locker, error) {
 	urls, options, err := f.resolve()

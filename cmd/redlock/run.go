@@ -84,7 +84,8 @@ func nameThenCommand(cmd *cobra.Command, args []string) error {
 	case dash == 1 && len(args) > 1:
 		return nil
 	case dash > 1:
-		return fmt.Errorf("want one lock name before --, got %q", args[:dash])
+		// The words are not repeated, since one may be a node's URL with its password.
+		return fmt.Errorf("want one lock name before --, got %d words; put a name or a list in quotes if it has spaces", dash)
 	default:
 		return errors.New("want a lock name, then --, then the command: redlock run NAME -- COMMAND [ARG...]")
 	}
