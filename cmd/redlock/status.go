@@ -112,7 +112,6 @@ func inspectAll(ctx context.Context, locker *redlock.Locker) ([]lockReport, erro
 	if err != nil {
 		return nil, err
 	}
-	slices.Sort(names)
 	locks := make([]lockReport, len(names))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(inspectAtOnce)
