@@ -26,6 +26,11 @@ type library struct {
 	connect func(on *servers, callers int) (session, error)
 }
 
+func (l library) named(suffix string) library {
+	l.name += ", " + suffix
+	return l
+}
+
 // session stands for one process that uses a library.
 type session struct {
 	lock  load.Lock

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/quorumlock/quorumlock/simulate/load"
@@ -51,6 +52,14 @@ func (f *faults) add(other faults) {
 	if f.firstError == nil {
 		f.firstError = other.firstError
 	}
+}
+
+func (f faults) String() string {
+	text := fmt.Sprintf("%d errors, %d unserved, %d overlaps", f.errors, f.unserved, f.overlaps)
+	if f.firstError != nil {
+		text += fmt.Sprintf("; the first error: %q", f.firstError)
+	}
+	return text
 }
 
 func sampleOf(r load.Result) sample {

@@ -39,11 +39,6 @@ func compare(measure method, libraries ...library) (entries []entry) {
 	return entries
 }
 
-func (l library) named(suffix string) library {
-	l.name += ", " + suffix
-	return l
-}
-
 // run measures each entry once a round, starting each round with another, so
 // that a change in the machine's speed falls on all alike.
 func (r row) run(ctx context.Context, s settings, progress io.Writer) (outcome, error) {
