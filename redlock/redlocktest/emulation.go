@@ -100,9 +100,10 @@ func (e *Emulation) Close() {
 }
 
 // Hook is the pre-hook that Emulate installs. A pre-hook that replaces it must
-// pass every command on to it, and return its result.
+// pass every command on to it, and return its result. It also sees the commands
+// of scripts, during which the server is locked and its methods would block.
 func (e *Emulation) Hook(peer *server.Peer, command string, args ...string) (answered bool) {
-	if !e.InScript(peer) {
+	if !e.inScript(peer) {
 		e.tick()
 	}
 	reply, failure, answered := e.answer(strings.ToLower(command), args)
@@ -129,9 +130,9 @@ func (e *Emulation) answer(command string, args []string) (reply, failure string
 	return "", "", false
 }
 
-// InScript tells a pre-hook whether its command comes from inside Lua, in which
-// case the server is locked and its methods must not be called.
-func (e *Emulation) InScript(peer *server.Peer) bool {
+// inScript tells whether a command comes from inside Lua, in which case the
+// server is locked and its methods must not be called.
+func (e *Emulation) inScript(peer *server.Peer) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	// A connection's first command has no context yet; a script's calls always do.

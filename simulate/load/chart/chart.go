@@ -125,7 +125,7 @@ func (b Bar) addTo(drawn *plot.Plot, row float64) error {
 	if err != nil {
 		return err
 	}
-	shape.Horizontal, shape.XMin, shape.Width, shape.Color = true, row, barHeight, accent
+	shape.Horizontal, shape.XMin, shape.Color = true, row, accent
 	shape.LineStyle.Width = 0
 	if b.Muted {
 		shape.Color = muted
