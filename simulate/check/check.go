@@ -4,6 +4,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/quorumlock/quorumlock/simulate/history"
@@ -12,7 +13,7 @@ import (
 // Rule names something that a lock owes its users.
 type Rule string
 
-// The rules, the gravest first.
+// The rules.
 const (
 	Exclusion  Rule = "exclusion"    // holds that conflict never overlap
 	Permits    Rule = "permit count" // at most n holders of n permits
@@ -22,6 +23,8 @@ const (
 	Progress   Rule = "progress"     // after healing, a waiter gets the lock
 	Leftovers  Rule = "leftover key" // and in the end no key remains
 )
+
+var gravestFirst = []Rule{Exclusion, Permits, LostUpdate, FenceOrder, Notice, Progress, Leftovers}
 
 // Violation is one breach of a rule.
 type Violation struct {
@@ -41,18 +44,13 @@ type Verdict struct {
 	Overlaps       []Overlap
 	// LostUpdates are the sales that the stock does not reflect.
 	LostUpdates []history.Sale
-	// Violations is in the order of the rules, and empty if all were kept.
+	// Violations has the gravest first, and is empty if every rule was kept.
 	Violations []Violation
 }
 
 // Broke reports whether the history breaks the rule.
 func (v Verdict) Broke(rule Rule) bool {
-	for _, violation := range v.Violations {
-		if violation.Rule == rule {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(v.Violations, func(violation Violation) bool { return violation.Rule == rule })
 }
 
 // Judge checks a history against every rule.
@@ -79,6 +77,9 @@ func Judge(h *history.History) Verdict {
 	for _, left := range h.Leftovers {
 		v.violate(Leftovers, h.End, "%s was left with the key %s", left.Node, left.Key)
 	}
+	slices.SortStableFunc(v.Violations, func(a, b Violation) int {
+		return slices.Index(gravestFirst, a.Rule) - slices.Index(gravestFirst, b.Rule)
+	})
 	return v
 }
 

@@ -101,6 +101,16 @@ func TestAVerdictSaysWhereItWentWrong(t *testing.T) {
 	}
 }
 
+func TestTheGravestViolationComesFirst(t *testing.T) {
+	const permit = history.Permit
+	v := Judge(&history.History{Holds: holds{
+		hold("a", permit, 0, 3), hold("b", permit, 1, 3), hold("c", permit, 2, 3), writer("a", 4, 6), writer("b", 5, 6),
+	}})
+	if len(v.Violations) != 2 || v.Violations[0].Rule != Exclusion || v.Violations[1].Rule != Permits {
+		t.Errorf("got %v", v.Violations)
+	}
+}
+
 func TestOverlapsAgreeWithLookingAtEveryInstant(t *testing.T) {
 	const end = 20
 	anyHold := rapid.Custom(func(t *rapid.T) history.Hold {
