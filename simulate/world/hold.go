@@ -7,9 +7,9 @@ import (
 	"github.com/quorumlock/quorumlock/simulate/history"
 )
 
-// Hold is a client acting as the holder of a lock. The methods of a nil Hold,
-// and of one that has ended, do nothing, so that one script serves the locks
-// that grant a request and those that refuse it.
+// Hold is a client acting as the holder of a lock. The methods of a nil Hold do
+// nothing, so that one script serves the locks that grant a request and those
+// that refuse it. One that has ended can only unlock and write late.
 type Hold struct {
 	client  *Client
 	request Request

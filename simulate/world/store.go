@@ -70,7 +70,7 @@ func (h *Hold) Write() {
 
 // WriteLate is Write even for a hold that has ended.
 func (h *Hold) WriteLate() {
-	if h.sale == nil {
+	if h == nil || h.sale == nil {
 		return
 	}
 	w, sale := h.client.world, *h.sale
