@@ -8,8 +8,10 @@
 //   - scenario: scripted stories, one for each hazard
 //   - explore: random schedules, and shrinking those that fail
 //   - history and check: the record of a run, and the verdict on it
-//   - report and timeline: text, JSON and Markdown; HTML and SVG
+//   - report and timeline: text and JSON; HTML and SVG
 //   - mutate: a command that checks that exploring finds deliberate bugs
+//   - model: the protocol in Promela, for spin to search
+//   - load: workloads, and measuring how fast a lock serves them
 //
 // The simulator drives redlock through its public API only.
 package simulate

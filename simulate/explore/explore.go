@@ -38,8 +38,9 @@ func (t *Totals) add(s Schedule, run simulate.Run) {
 }
 
 // Search plays schedule(0) to schedule(runs-1) on every core, and calls played
-// after each. It stops at the first that breaks a rule, and returns nil if none
-// does. A schedule in which too little happened is an error, not a pass.
+// after each, one call at a time. It stops at the first that breaks a rule, and
+// the finding is nil if none does. A schedule in which too little happened is an
+// error, not a pass.
 //
 // While it shrinks or replays a schedule, it sets GOMAXPROCS to 1.
 func Search(ctx context.Context, runs int, schedule func(int) Schedule, played func()) (*Finding, Totals, error) {
@@ -87,9 +88,9 @@ func Search(ctx context.Context, runs int, schedule func(int) Schedule, played f
 }
 
 func enough(s Schedule, run simulate.Run) error {
-	if got := run.Verdict.Acquisitions; got < MinAcquisitions {
+	if got := run.Verdict.Acquisitions; got < minAcquisitions {
 		return fmt.Errorf("too little happened to call it a pass (%d acquisitions of at least %d): %s",
-			got, MinAcquisitions, s.ReplayCommand())
+			got, minAcquisitions, s.ReplayCommand())
 	}
 	return nil
 }

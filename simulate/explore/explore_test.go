@@ -81,7 +81,7 @@ func TestSchedulesCoverEveryFaultAndKindOfLock(t *testing.T) {
 }
 
 func TestTooLittleIsNotAPass(t *testing.T) {
-	if err := enough(Schedule{}, simulate.Run{Verdict: check.Verdict{Acquisitions: MinAcquisitions - 1}}); err == nil {
+	if err := enough(Schedule{}, simulate.Run{Verdict: check.Verdict{Acquisitions: minAcquisitions - 1}}); err == nil {
 		t.Error("it passed")
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/quorumlock/quorumlock/simulate/world"
 )
 
-// MinAcquisitions is the least that must happen for a schedule to count.
-const MinAcquisitions = 50
+// minAcquisitions is the least that must happen for a schedule to count.
+const minAcquisitions = 50
 
 // play runs the jobs under the faults, and then looks for progress and leftovers.
 func (s Schedule) play(ctx context.Context, trace bool) (simulate.Run, error) {
@@ -40,7 +40,7 @@ func (s Schedule) play(ctx context.Context, trace bool) (simulate.Run, error) {
 		}
 		w.Sleep(s.healed)
 		w.Wait()
-		s.recover(w, int(won.Load()))
+		s.afterHealing(w, int(won.Load()))
 	})
 	if err != nil {
 		return run, fmt.Errorf("%s: %w", s.ReplayCommand(), err)
@@ -48,11 +48,12 @@ func (s Schedule) play(ctx context.Context, trace bool) (simulate.Run, error) {
 	return run, nil
 }
 
-// recover has every client want every name, and goes on until enough has happened.
-func (s Schedule) recover(w *world.World, won int) {
+// afterHealing has two clients want every name until enough has happened, forces
+// a lock open, and looks for leftovers.
+func (s Schedule) afterHealing(w *world.World, won int) {
 	// A message may be held up and then repeated, and leave a key for one more TTL.
 	lastKeyGone := w.Now() + (2*longestDelay+1)*w.TTL()
-	turns := max(len(names), (MinAcquisitions-won+1)/2)
+	turns := max(len(names), (minAcquisitions-won+1)/2)
 	for client := range 2 { // the two that never crash
 		w.Go(func() {
 			for turn := range turns {

@@ -31,8 +31,9 @@ type Schedule struct {
 	subset  bool          // Faults is not all that the seed draws
 }
 
-// Clocks stay inside what the library assumes: no two rates differ by its 1%
-// allowance, and no two nodes' times by a TTL, even at the end of a run.
+// Clocks stay inside what the library assumes: no client's rate differs from a
+// node's by the 1% allowance, and no two nodes' times by a TTL, even at the end
+// of a run.
 const (
 	fastestNode   = 0.004
 	slowestClient = -0.0058
@@ -91,7 +92,7 @@ func (s Schedule) with(faults []TimedFault) Schedule {
 	return s
 }
 
-// Describe gives the configuration in a sentence.
+// Describe gives the configuration in one line.
 func (s Schedule) Describe() string {
 	return fmt.Sprintf("Masters: %d. Clients: %d. TTL: %v. Latency: %v.", s.config.Masters, s.clients, s.config.TTL, s.config.Latency)
 }

@@ -72,9 +72,6 @@ type Event struct {
 	Keys map[string][]Key
 }
 
-// Sentence explains the event in one line.
-func (e Event) Sentence() string { return e.Lane + " " + e.Text }
-
 // Never is the expiry of a key that has no TTL.
 const Never time.Duration = -1
 

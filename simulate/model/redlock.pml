@@ -157,7 +157,7 @@ inline keep(n) {
 }
 
 /*
- * The library repairs only after a renewal is won. Here it may at any time, which
+ * The library repairs only after it has won a round. Here it may at any time, which
  * also stands for a late or repeated acquire, and a key restored from a snapshot.
  */
 inline repair(n) {

@@ -2,7 +2,7 @@
 // command once for each of several deliberate bugs in the library, and fails
 // unless "redlock explore" reports a violation that replays.
 //
-//	go run ./simulate/mutate [NAME...]
+//	go run ./simulate/mutate [-seed S] [-runs N] [NAME...]
 //
 // The bugs go in through "go build -overlay", so no file is changed and the
 // library has no switches for them.

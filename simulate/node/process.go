@@ -57,7 +57,7 @@ func (p *process) do(command []string) []byte {
 
 func (p *process) keys() []Key {
 	var keys []Key
-	for _, name := range p.emulation.Redis().Keys() {
+	for _, name := range p.emulation.Redis().Keys() { // unlike p.redis, this first expires what is due
 		key := Key{Name: name, TTL: p.redis.TTL(name)}
 		if key.TTL == 0 {
 			key.TTL = -time.Second

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/quorumlock/quorumlock/simulate"
 	"github.com/quorumlock/quorumlock/simulate/scenario"
@@ -32,25 +31,6 @@ func Matrix(w io.Writer, comparisons []simulate.Comparison) error {
 	p.blank()
 	p.paragraph("", plain, legend)
 	return p.writeTo(w)
-}
-
-// Markdown is Matrix as a Markdown table.
-func Markdown(comparisons []simulate.Comparison) string {
-	var table strings.Builder
-	locks := locksIn(comparisons)
-	table.WriteString("| Scenario |")
-	for _, lock := range locks {
-		fmt.Fprintf(&table, " `%s` |", lock)
-	}
-	table.WriteString("\n|---|" + strings.Repeat("---|", len(locks)) + "\n")
-	for _, c := range comparisons {
-		fmt.Fprintf(&table, "| %s |", strings.TrimSpace("`"+c.Scenario+"` "+c.Case))
-		for _, cell := range outcomes(c, locks) {
-			fmt.Fprintf(&table, " %s |", cell.text)
-		}
-		table.WriteString("\n")
-	}
-	return table.String()
 }
 
 func locksIn(comparisons []simulate.Comparison) []simulate.Lock {

@@ -1,6 +1,6 @@
 // Package report prints simulated runs: as stories and tables for a terminal of
-// 80 columns, as JSON, and as Markdown. Colour is used only on a terminal, and
-// not if NO_COLOR is set.
+// 80 columns, and as JSON. Colour is used only on a terminal, and not if
+// NO_COLOR is set.
 package report
 
 import (

@@ -3,7 +3,6 @@ package report
 import (
 	"context"
 	"errors"
-	"flag"
 	"os"
 	"regexp"
 	"slices"
@@ -16,8 +15,6 @@ import (
 	"github.com/quorumlock/quorumlock/simulate"
 	"github.com/quorumlock/quorumlock/simulate/scenario"
 )
-
-var update = flag.Bool("update", false, "rewrite the matrix in docs/hazards.md")
 
 var playAll = sync.OnceValues(func() ([]simulate.Comparison, error) {
 	return scenario.Play(context.Background(), scenario.All(), scenario.Defaults())
@@ -42,24 +39,6 @@ func everything(t *testing.T, coloured bool) string {
 		t.Fatal(err)
 	}
 	return out.String()
-}
-
-func TestTheManualHasTheTrueMatrix(t *testing.T) {
-	const path = "../../docs/hazards.md"
-	manual, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	table := regexp.MustCompile(`(?m)^\| Scenario \| .single-node.*\n(\|.*\n)*`)
-	want := Markdown(played(t))
-	if *update {
-		err = os.WriteFile(path, table.ReplaceAllLiteral(manual, []byte(want)), 0o600)
-	} else if got := string(table.Find(manual)); got != want {
-		t.Errorf("the matrix is out of date; run go test ./simulate/report -update\nIt should be:\n%s", want)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestTextFitsEightyColumns(t *testing.T) {

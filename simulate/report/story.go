@@ -82,7 +82,7 @@ const together = 8 * time.Millisecond
 func (p *page) timeline(run simulate.Run, span history.Span) {
 	var lines []line
 	for _, event := range run.History.Events {
-		lines = add(lines, event)
+		lines = join(lines, event)
 	}
 	for _, violation := range run.Verdict.Violations {
 		lines = append(lines, line{violation.At, []string{"!!"}, violation.Text, bad})
@@ -98,9 +98,10 @@ func (p *page) timeline(run simulate.Run, span history.Span) {
 
 func timestamp(at time.Duration) string { return fmt.Sprintf("%8.3f s  ", at.Seconds()) }
 
-// add joins a node's event to a recent line that says the same, unless that
-// would move it ahead of something else that the node did.
-func add(lines []line, event history.Event) []line {
+// join adds a node's event to a recent line that says the same, unless that
+// would move it ahead of something else that the node did. Any other event gets
+// a line of its own.
+func join(lines []line, event history.Event) []line {
 	for i := len(lines) - 1; i >= 0 && event.At-lines[i].at < together; i-- {
 		if slices.Contains(lines[i].lanes, event.Lane) {
 			break

@@ -47,6 +47,13 @@ var lessons = map[string]string{
 	"setnx-expire":                          "0/0/stuck/left 1/1 1/1 1/1",
 }
 
+// How many of the lessons some runs leave out.
+const (
+	sentinelLessons = 1
+	clockLessons    = 3
+	deathLessons    = 9
+)
+
 func shown(c simulate.Comparison) string {
 	var words []string
 	for _, run := range c.Runs {
@@ -89,7 +96,7 @@ func wantLessons(t *testing.T, comparisons []simulate.Comparison, count int) {
 
 func TestEachStoryShowsItsLessonAndRepeatsExactly(t *testing.T) {
 	first, second := play(t, All(), asIs), play(t, All(), asIs)
-	wantLessons(t, first, len(lessons)-1)
+	wantLessons(t, first, len(lessons)-sentinelLessons)
 	for i, c := range first {
 		for j, run := range c.Runs {
 			a, b := told(run), told(second[i].Runs[j])
@@ -106,7 +113,7 @@ func TestEachStoryShowsItsLessonAndRepeatsExactly(t *testing.T) {
 // told is a run to the millisecond, which is as much as a report shows.
 func told(run simulate.Run) (lines []string) {
 	for _, e := range run.History.Events {
-		lines = append(lines, fmt.Sprintf("%.3f %s", e.At.Seconds(), e.Sentence()))
+		lines = append(lines, fmt.Sprintf("%.3f %s %s", e.At.Seconds(), e.Lane, e.Text))
 	}
 	for _, m := range run.History.Messages {
 		lines = append(lines, fmt.Sprintf("%.3f %s %s %s", m.Sent.Seconds(), m.From, m.To, m.Label))
@@ -116,17 +123,19 @@ func told(run simulate.Run) (lines []string) {
 
 func TestRealServersShowTheSameLessons(t *testing.T) {
 	realnode.Require(t)
-	wantLessons(t, play(t, All(), func(s *Settings) { s.Real = true }), len(lessons)-3)
+	wantLessons(t, play(t, All(), func(s *Settings) { s.Real = true }), len(lessons)-clockLessons)
 }
 
-func TestTheLessonsHoldAtTheLimitsOfTheSettings(t *testing.T) {
+func TestTheLessonsHoldUnderOtherSettings(t *testing.T) {
 	// How many deaths a lock survives depends on the number of masters.
 	scenarios := slices.DeleteFunc(All(), func(s Scenario) bool { return s.Name == killMidAcquire.Name })
 	for name, change := range map[string]func(*Settings){
 		"least": func(s *Settings) { s.Masters, s.TTL = minMasters, minTTL },
 		"more":  func(s *Settings) { s.Masters, s.TTL = 7, 6*time.Second },
 	} {
-		t.Run(name, func(t *testing.T) { wantLessons(t, play(t, scenarios, change), len(lessons)-10) })
+		t.Run(name, func(t *testing.T) {
+			wantLessons(t, play(t, scenarios, change), len(lessons)-sentinelLessons-deathLessons)
+		})
 	}
 }
 

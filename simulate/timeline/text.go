@@ -2,13 +2,14 @@ package timeline
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/mitchellh/go-wordwrap"
+
+	"github.com/quorumlock/quorumlock/simulate/world"
 )
 
 // label is one line of text.
@@ -27,9 +28,7 @@ func legible(text string) string {
 	}, text)
 }
 
-func seconds(d time.Duration) string {
-	return strconv.FormatFloat(float64(d.Round(10*time.Millisecond).Milliseconds())/1000, 'f', -1, 64) + " s"
-}
+func seconds(d time.Duration) string { return world.Seconds(d.Round(10 * time.Millisecond)) }
 
 // An SVG does not wrap text, and the font is the viewer's, so widths are
 // estimates for the 12-pixel type of drawing.css. A word needs more slack than

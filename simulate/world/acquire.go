@@ -136,10 +136,3 @@ func reason(err error) string {
 	}
 	return "no answer came"
 }
-
-// tell adds to the story on the client's lane, where the dead have no say.
-func (c *Client) tell(kind history.EventKind, format string, args ...any) {
-	if c.ctx != nil && !c.Crashed() {
-		c.world.Tell(c.name, kind, format, args...)
-	}
-}

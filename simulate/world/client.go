@@ -13,6 +13,7 @@ import (
 
 	"github.com/quorumlock/quorumlock/redlock"
 	"github.com/quorumlock/quorumlock/simulate"
+	"github.com/quorumlock/quorumlock/simulate/history"
 	"github.com/quorumlock/quorumlock/simulate/network"
 	"github.com/quorumlock/quorumlock/simulate/node"
 )
@@ -116,6 +117,14 @@ func (c *Client) Crash() {
 
 // Crashed reports whether the client has stopped for good.
 func (c *Client) Crashed() bool { return c.ctx.Err() != nil }
+
+// tell adds to the story on the client's lane, where the dead have no say, nor
+// has the operator, who has no context.
+func (c *Client) tell(kind history.EventKind, format string, args ...any) {
+	if c.ctx != nil && !c.Crashed() {
+		c.world.Tell(c.name, kind, format, args...)
+	}
+}
 
 func (c *Client) dropHolds() {
 	c.mu.Lock()

@@ -66,8 +66,8 @@ func (h *Hold) active() bool {
 	return slices.Contains(h.client.holds, h)
 }
 
-// Left is how long the lease has to run, by the client's clock.
-func (h *Hold) Left() time.Duration { return h.client.clock.Until(h.lease.Until()) }
+// left is how long the lease has to run, by the client's clock.
+func (h *Hold) left() time.Duration { return h.client.clock.Until(h.lease.Until()) }
 
 // Work takes d by the client's clock, as a job that heeds its context does: if
 // the lock says that it is lost, the client drops the sale and the hold.
@@ -91,7 +91,7 @@ func (h *Hold) Cling(d time.Duration) {
 	c := h.client
 	done := c.clock.Now().Add(d)
 	for h.active() {
-		left, toDo := h.Left(), c.clock.Until(done)
+		left, toDo := h.left(), c.clock.Until(done)
 		if left <= 0 {
 			c.mu.Lock()
 			h.unwarned = c.locker != nil && h.lease.Context().Err() == nil
@@ -119,7 +119,7 @@ func (h *Hold) Drop() {
 	}
 	c := h.client
 	now := c.world.Now()
-	leaseEnd := now + c.skew.True(h.Left())
+	leaseEnd := now + c.skew.True(h.left())
 	if c.world.config.Punctual {
 		now = min(now, leaseEnd)
 	}

@@ -91,7 +91,7 @@ func (w *World) finish() *history.History {
 	for _, name := range w.tracer.finish() {
 		lanes = append(lanes, history.Lane{Name: name, Role: history.RoleNode})
 	}
-	lanes = append(lanes, history.Lane{Name: StoreName, Role: history.RoleStore})
+	lanes = append(lanes, history.Lane{Name: storeName, Role: history.RoleStore})
 	end := w.Now()
 	var h *history.History
 	w.record.add(func(recorded *history.History) { h, w.record.history = recorded, nil })

@@ -6,8 +6,8 @@ import (
 	"github.com/quorumlock/quorumlock/simulate/history"
 )
 
-// StoreName is the lane of the store.
-const StoreName = "Store"
+// storeName is the lane of the store.
+const storeName = "Store"
 
 const initialStock = 100
 
@@ -55,7 +55,7 @@ func (h *Hold) Read() {
 		h.sale = &sale
 		w.Tell(sale.Client, history.EventStore, "read %s = %d", name, sale.Read)
 	} else {
-		w.Tell(StoreName, history.EventRefused, "refused %s's read: it has seen a later token", sale.Client)
+		w.Tell(storeName, history.EventRefused, "refused %s's read: it has seen a later token", sale.Client)
 	}
 	w.Step()
 }
@@ -77,7 +77,7 @@ func (h *Hold) WriteLate() {
 	h.sale = nil
 	sale.Rejected = !w.store.with(sale.Name, h.token, func(it *item) { it.stock = sale.Read - 1 })
 	if sale.Rejected {
-		w.Tell(StoreName, history.EventRefused, "refused %s's write: it has seen a later token", sale.Client)
+		w.Tell(storeName, history.EventRefused, "refused %s's write: it has seen a later token", sale.Client)
 	} else {
 		w.Tell(sale.Client, history.EventStore, "sold item %d and wrote %s = %d", sale.Read, sale.Name, sale.Read-1)
 	}
