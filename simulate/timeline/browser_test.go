@@ -14,6 +14,8 @@ import (
 	"github.com/go-rod/rod/lib/input"
 	"github.com/go-rod/rod/lib/launcher"
 	"github.com/go-rod/rod/lib/proto"
+
+	"github.com/quorumlock/quorumlock/simulate"
 )
 
 func startChromium(t *testing.T) *rod.Browser {
@@ -174,6 +176,17 @@ func TestInChromium(t *testing.T) {
 		b.wantText(".now", "Alice let go", "Alice let go")
 		b.wantCursorInView()
 		b.none(`[document.documentElement].filter((page) => page.scrollWidth > page.clientWidth).map((page) => page.scrollWidth)`)
+	})
+
+	t.Run("four locks abreast on a laptop", func(t *testing.T) {
+		f := figures[0]
+		f.Featured = simulate.Locks()
+		b := open(t, browser, "four.html", draw(t, HTML, f), 1366)
+		b.wantText("h2", "single-node", "textbook", "redlock", "redlock+fence")
+		b.none(`[...document.querySelectorAll(".panel")].filter((panel, _, all) => {
+			const scroller = panel.querySelector(".scroller");
+			return panel.offsetTop !== all[0].offsetTop || scroller.scrollWidth > scroller.clientWidth;
+		}).map((panel) => panel.querySelector("h2").textContent)`)
 	})
 
 	t.Run("text fits", func(t *testing.T) {
