@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -8,7 +9,7 @@ import (
 	"time"
 )
 
-const headerFields = 2
+const headerFields = 4
 
 // Guard says for how long a node is distrusted after it may have lost data.
 type Guard struct {
@@ -42,6 +43,23 @@ func (p *parser) millis(field string) time.Duration {
 	return time.Duration(max(min(p.int(field), longest), -1)) * time.Millisecond
 }
 
+// fields returns the elements of an array, and nothing for any other result.
+func (p *parser) fields(result any) []string {
+	elements, _ := result.([]any)
+	fields := make([]string, len(elements))
+	for i, element := range elements {
+		switch element := element.(type) {
+		case string:
+			fields[i] = element
+		case int64:
+			fields[i] = strconv.FormatInt(element, 10)
+		default:
+			p.fail(fmt.Sprint(element))
+		}
+	}
+	return fields
+}
+
 // split always returns n fields, the last with any further spaces.
 func (p *parser) split(detail string, n int) []string {
 	fields := strings.SplitN(detail, " ", n)
@@ -52,16 +70,22 @@ func (p *parser) split(detail string, n int) []string {
 	return fields
 }
 
-// decode gives each of the call's items its reply.
-func (c *call) decode(fields []string, guard Guard) (*Report, error) {
+// decode gives each of the call's items its reply, from what go-redis read.
+func (c *call) decode(result any, guard Guard) (*Report, error) {
+	var p parser
+	if fence, noNews := result.(string); noNews && c.check.known != nil {
+		return c.succeed(c.check.known.withFence(p.int(fence))), p.err
+	}
+	fields := p.fields(result)
 	if len(fields) < headerFields || (len(fields)-headerFields)%3 != 0 {
 		return nil, fmt.Errorf("sent a reply of %d fields, which makes no sense", len(fields))
 	}
-	var p parser
-	done := &Reply{Report: p.report(fields[0], fields[1], guard)}
-	for _, it := range c.items {
-		it.reply = done
+	if fields[1] == "" && c.check.known == nil {
+		return nil, errors.New("sent a reply without the node check")
 	}
+	done := &Reply{Report: p.report(cmp.Or(fields[1], c.check.record), p.int(fields[2])*1e6+p.int(fields[3]), guard)}
+	done.Report.Fence = p.int(fields[0])
+	c.succeed(done)
 	for rest := fields[headerFields:]; len(rest) > 0 && p.err == nil; rest = rest[3:] {
 		index := p.int(rest[0]) - 1
 		if index < 0 || index >= int64(len(c.items)) {
@@ -79,18 +103,29 @@ func (c *call) decode(fields []string, guard Guard) (*Report, error) {
 	return done.Report, p.err
 }
 
-func (p *parser) report(found, fence string, guard Guard) *Report {
+func (c *call) succeed(done *Reply) *Report {
+	for _, it := range c.items {
+		it.reply = done
+	}
+	return done.Report
+}
+
+// withFence returns a plain success with the given counter.
+func (r *Reply) withFence(fence int64) *Reply {
+	if r.Report.Fence == fence {
+		return r
+	}
+	report := *r.Report
+	report.Fence = fence
+	return &Reply{Report: &report}
+}
+
+func (p *parser) report(found string, micros int64, guard Guard) *Report {
 	if found == "" {
 		return &Report{}
 	}
-	header := p.split(found, 6)
-	r := &Report{
-		ID:       header[0],
-		since:    p.int(header[1]),
-		admitted: header[2],
-		Fence:    p.int(fence),
-		Time:     p.int(header[3])*1e6 + p.int(header[4]),
-	}
+	header := p.split(found, 4)
+	r := &Report{ID: header[0], since: p.int(header[1]), admitted: header[2], Time: micros}
 	if r.ID != "" {
 		age := time.Duration(r.Time/1000-r.since) * time.Millisecond
 		r.Young = age < guard.Grants
@@ -99,7 +134,7 @@ func (p *parser) report(found, fence string, guard Guard) *Report {
 			r.Unsettled = waiting(min(guard.Renewals, guard.Grants) - age)
 		}
 	}
-	switch finding, detail, _ := strings.Cut(header[5], " "); finding {
+	switch finding, detail, _ := strings.Cut(header[3], " "); finding {
 	case "":
 	case "settings":
 		settings := p.split(detail, 3)

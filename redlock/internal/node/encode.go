@@ -1,5 +1,7 @@
 package node
 
+import "cmp"
+
 // item is an operation in a batch.
 type item struct {
 	op    *Op
@@ -12,28 +14,29 @@ type item struct {
 type call struct {
 	keys  ownKeys
 	items []*item
+	check *check
 }
 
-// check returns the script's first argument: see check.lua.
-func (c *call) check(checked bool, vetted string) string {
-	check := ""
+// chooseCheck returns the least check that all of the items can do with.
+func (c *call) chooseCheck(checked bool, vetted *check) *check {
+	chosen := noCheck
 	for _, it := range c.items {
 		switch verb := it.op.Verb; {
 		case verb == survey && checked:
-			return "node"
+			return fullCheck
 		case verb.cleans():
 		case checked:
-			check = vetted
+			chosen = vetted
 		default:
-			check = "clock"
+			chosen = clockCheck
 		}
 	}
-	return check
+	return chosen
 }
 
 // encode returns the EVALSHA command, having put the items in the script's
 // order: plain releases, plain acquires or renewals, then the rest as they came.
-func (c *call) encode(check string) []any {
+func (c *call) encode() []any {
 	var model *Op // all of the second section have its terms
 	const release, alike, other = 0, 1, 2
 	section := func(it *item) int {
@@ -54,32 +57,41 @@ func (c *call) encode(check string) []any {
 		return other
 	}
 	var size [3]int
-	for _, it := range c.items {
-		size[section(it)]++
-	}
-	next := [3]int{0, size[release], size[release] + size[alike]}
-	ordered := make([]*item, len(c.items))
+	inOrder, last := true, release
 	for _, it := range c.items {
 		s := section(it)
-		ordered[next[s]] = it
-		next[s]++
+		size[s]++
+		inOrder, last = inOrder && s >= last, s
 	}
-	c.items = ordered
+	if !inOrder {
+		next := [3]int{0, size[release], size[release] + size[alike]}
+		ordered := make([]*item, len(c.items))
+		for _, it := range c.items {
+			s := section(it)
+			ordered[next[s]] = it
+			next[s]++
+		}
+		c.items = ordered
+	}
 
-	args := make([]any, 0, 11+2*len(ordered)+size[other])
-	args = append(args, "evalsha", scriptHash, len(c.keys)+len(ordered), c.keys[0], c.keys[1], c.keys[2])
-	for _, it := range ordered {
+	args := make([]any, 0, 10+2*len(c.items)+size[other])
+	args = append(args, "evalsha", scriptHash, len(c.keys)+len(c.items), c.keys[0], c.keys[1], c.keys[2])
+	for _, it := range c.items {
 		args = append(args, it.op.Claim.keyArg)
 	}
-	if model == nil {
-		args = append(args, check, size[release], 0, 0, "")
-	} else {
-		args = append(args, check, size[release], size[alike], model.millis(), model.terms())
+	args = append(args, c.check.arg, size[release])
+	switch {
+	case model == nil:
+		args = append(args, "", "")
+	case model.Verb == Keep:
+		args = append(args, string(Keep), model.millis())
+	default:
+		args = append(args, string(cmp.Or(model.Manner, Polite)), model.millis())
 	}
-	for _, it := range ordered {
+	for _, it := range c.items {
 		args = append(args, it.op.Claim.valueArg)
 	}
-	for _, it := range ordered[len(ordered)-size[other]:] {
+	for _, it := range c.items[len(c.items)-size[other]:] {
 		args = append(args, it.op.terms())
 	}
 	return args

@@ -13,7 +13,8 @@ const Mark = "__quorumlock:"
 const clusterSlots = 16384
 
 // ownKeys are the record, the queue and the expiries that go with a lock's key.
-type ownKeys [3]string
+// They are strings, boxed for go-redis once.
+type ownKeys [3]any
 
 // keysAt names them for a node, or with a tag for one slot of a cluster.
 func keysAt(prefix, tag string) ownKeys {

@@ -18,6 +18,7 @@ func TestSlotsAreThoseOfRedis(t *testing.T) {
 func TestEverySlotHasItsOwnKeys(t *testing.T) {
 	for slot, tag := range slotTags() {
 		for _, key := range keysAt("app}:", tag) {
+			key := key.(string)
 			if slotOf(key) != slot {
 				t.Fatalf("%q is in slot %d, want %d", key, slotOf(key), slot)
 			}

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -84,7 +83,7 @@ func New(index int, name string, client redis.UniversalClient, cfg *Config) (*No
 		if _, tagged := hashTag(cfg.Prefix); !tagged && strings.Contains(cfg.Prefix, "{") {
 			return nil, errors.New("on a Redis Cluster, a { in the prefix must open a whole hash tag, such as {app}")
 		}
-		n.cluster = c
+		n.cluster, n.vetting.manyRecords = c, true
 		n.mayMaster.Store(true)
 		if addrs := c.Options().Addrs; len(addrs) > 0 {
 			n.Name = "cluster " + addrs[0]
@@ -179,35 +178,3 @@ func (n *Node) Ping(ctx context.Context) error {
 type answer chan *Reply
 
 func (a answer) Answer(_ int, reply *Reply) { a <- reply }
-
-// vettingLasts is for how long a look at a server's settings is trusted.
-const vettingLasts = time.Second
-
-// vetting remembers the servers, one per shard, whose settings are known good.
-type vetting struct {
-	mu    sync.Mutex
-	check string // "node" and their ids
-	since time.Time
-}
-
-func (v *vetting) current(now time.Time) string {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.check == "" || now.Sub(v.since) >= vettingLasts {
-		v.check, v.since = "node", now
-	}
-	return v.check
-}
-
-func (v *vetting) note(report *Report) {
-	if !report.vetted && report.Flaw == nil {
-		return
-	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if report.Flaw != nil {
-		v.check = ""
-	} else if v.check != "" && !strings.Contains(v.check, report.ID) {
-		v.check += " " + report.ID
-	}
-}

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -149,13 +150,7 @@ func (op *Op) millis() int64 { return int64((op.TTL + time.Millisecond - 1) / ti
 
 // terms is all that the script needs besides the key and the value.
 func (op *Op) terms() string {
-	kind, manner := op.Kind, op.Manner
-	if kind == "" {
-		kind = Exclusive
-	}
-	if manner == "" {
-		manner = Polite
-	}
+	kind, manner := cmp.Or(op.Kind, Exclusive), cmp.Or(op.Manner, Polite)
 	return string(op.Verb) + " " + string(kind) + " " + strconv.FormatInt(op.millis(), 10) + " " +
 		strconv.Itoa(op.Claim.Permits) + " " + strconv.Itoa(op.Claim.Permit) + " " + string(manner) + " " + op.Arg
 }

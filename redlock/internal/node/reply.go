@@ -48,7 +48,7 @@ func failure(fault *Fault) *Reply { return &Reply{Code: Failed, Fault: fault} }
 // operations that it comes with.
 type Report struct {
 	ID    string // the replication id; empty without node checks
-	Time  int64  // the node's clock, in microseconds
+	Time  int64  // the node's clock in microseconds; up to a second old if all went plainly
 	Fence int64
 
 	// Flaw keeps the node from being counted, however long one waits.
@@ -65,6 +65,10 @@ type Report struct {
 	since    int64 // milliseconds on the node's clock
 	admitted string
 	vetted   bool // its settings were looked at just now, and are fine
+}
+
+func (r *Report) sameRecord(other *Report) bool {
+	return r.ID == other.ID && r.since == other.since && r.admitted == other.admitted
 }
 
 // Unfit returns why the node's grant does not count, or nil if it does.

@@ -19,5 +19,5 @@ var (
 	verbsLua string
 
 	scriptSource = checkLua + plainLua + holdersLua + queueLua + verbsLua
-	scriptHash   = redis.NewScript(scriptSource).Hash()
+	scriptHash   = any(redis.NewScript(scriptSource).Hash()) // boxed for go-redis once
 )

@@ -17,7 +17,7 @@ const maxResends = 3
 
 // sentOnce keeps go-redis from resending by itself, which would hide from the
 // caller that a command may have run twice, and outlast the node timeout.
-type sentOnce struct{ *redis.StringSliceCmd }
+type sentOnce struct{ *redis.Cmd }
 
 func (sentOnce) NoRetry() bool { return true }
 
@@ -25,7 +25,7 @@ func (sentOnce) NoRetry() bool { return true }
 type exchange struct {
 	call
 	args    []any
-	cmd     *redis.StringSliceCmd
+	cmd     *redis.Cmd
 	resends int
 }
 
@@ -35,9 +35,9 @@ func (n *Node) send(ctx context.Context, items []item, now time.Time) (worst *Fa
 	exchanges := n.partition(items, now)
 	vetted := n.vetting.current(now)
 	for _, x := range exchanges {
-		check := x.check(n.cfg.Checked, vetted)
-		known = known || check != ""
-		x.args = x.encode(check)
+		x.check = x.chooseCheck(n.cfg.Checked, vetted)
+		known = known || x.check != noCheck
+		x.args = x.encode()
 	}
 	for pending := exchanges; len(pending) > 0; {
 		n.process(ctx, pending)
@@ -47,7 +47,8 @@ func (n *Node) send(ctx context.Context, items []item, now time.Time) (worst *Fa
 			case len(x.items) > 1 && keyDenied(x.cmd.Err()):
 				for _, it := range x.items {
 					single := &exchange{call: call{keys: x.keys, items: []*item{it}}, resends: x.resends}
-					single.args = single.encode(single.check(n.cfg.Checked, vetted))
+					single.check = single.chooseCheck(n.cfg.Checked, vetted)
+					single.args = single.encode()
 					again = append(again, single)
 				}
 			case x.prepareResend() && ctx.Err() == nil:
@@ -94,7 +95,7 @@ func (n *Node) partition(items []item, now time.Time) []*exchange {
 // process leaves each command's result, or error, in the command.
 func (n *Node) process(ctx context.Context, exchanges []*exchange) {
 	for _, x := range exchanges {
-		x.cmd = redis.NewStringSliceCmd(ctx, x.args...)
+		x.cmd = redis.NewCmd(ctx, x.args...)
 	}
 	if len(exchanges) == 1 {
 		cmd := exchanges[0].cmd
@@ -140,9 +141,9 @@ func connectionBroke(err error) bool {
 // conclude turns a command's result into replies.
 func (n *Node) conclude(x *exchange) {
 	var report *Report
-	fields, err := x.cmd.Result()
+	result, err := x.cmd.Result()
 	if err == nil {
-		report, err = x.decode(fields, n.cfg.Guard)
+		report, err = x.decode(result, n.cfg.Guard)
 	}
 	if err != nil {
 		fault := classify(err)

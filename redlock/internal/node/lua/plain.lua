@@ -2,15 +2,16 @@
 -- of the traffic, so they are done in bulk. Each is the first of its batch on its
 -- key. Whatever is not that simple is left to verbs.lua.
 
-local releases = tonumber(ARGV[2])
-local plain, operations = releases + ARGV[3], #KEYS - KEY
+local operations, releases, way, ttl = #KEYS - KEY, tonumber(ARGV[2]), ARGV[3], ARGV[4]
+local plain = operations - (#ARGV - VALUE - operations)
 local left = {}
 
 if plain > 0 then
   local awaited = call('EXISTS', EXPIRY) == 1 and call('ZMSCORE', EXPIRY, unpack(KEYS, KEY + 1, KEY + plain))
 
   if releases > 0 then
-    local values, owned, count = call('MGET', unpack(KEYS, KEY + 1, KEY + releases)), {}, 0
+    local values, count = call('MGET', unpack(KEYS, KEY + 1, KEY + releases)), 0
+    local owned = values -- filled in behind the reading, which spares a table
     for i = 1, releases do
       if values[i] == ARGV[VALUE + i] and not (awaited and awaited[i]) then
         count = count + 1
@@ -19,11 +20,10 @@ if plain > 0 then
         left[#left + 1] = i
       end
     end
-    if count > 0 then call('DEL', unpack(owned)) end
+    if count > 0 then call('DEL', unpack(owned, 1, count)) end
   end
 
-  local ttl = ARGV[4]
-  if find(ARGV[5], 'keep ', 1, true) == 1 then
+  if way == 'keep' then
     local values = call('MGET', unpack(KEYS, KEY + releases + 1, KEY + plain))
     for i = releases + 1, plain do
       if values[i - releases] == ARGV[VALUE + i] then call('PEXPIRE', KEYS[KEY + i], ttl) else left[#left + 1] = i end
@@ -37,4 +37,4 @@ if plain > 0 then
 end
 
 -- Returning here saves building the functions below.
-if #left == 0 and plain == operations then return reply end
+if #left == 0 and plain == operations then return time and { fence, found, time[1], time[2] } or fence end

@@ -1,6 +1,8 @@
 -- One function per operation; op.go says what each is for. All are safe to
 -- repeat. One that says nothing has succeeded.
 
+local reply, FENCE = { fence, found, time[1], time[2] }, 1
+
 local function say(op, code, detail)
   local at = #reply
   reply[at + 1], reply[at + 2], reply[at + 3] = op.index, code, detail or ''
@@ -158,7 +160,13 @@ local function run(index, terms)
 end
 
 for _, index in ipairs(left) do
-  run(index, index <= releases and 'release exclusive 0 0 0 polite ' or ARGV[5])
+  if index <= releases then
+    run(index, 'release exclusive 0 0 0 polite ')
+  elseif way == 'keep' then
+    run(index, 'keep exclusive ' .. ttl .. ' 0 0 polite ')
+  else
+    run(index, 'acquire exclusive ' .. ttl .. ' 0 0 ' .. way .. ' ')
+  end
 end
 for index = plain + 1, operations do
   run(index, ARGV[VALUE + operations + index - plain])
