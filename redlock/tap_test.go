@@ -72,6 +72,7 @@ type tap struct {
 	delay       atomic.Int64 // of requests, in nanoseconds
 	noSubscribe atomic.Bool  // new subscriptions fail
 	loseHints   atomic.Bool
+	silenced    atomic.Pointer[net.Conn] // a subscription that gets nothing more
 	// hold, if set, is called with each request's arguments before it is sent.
 	hold atomic.Pointer[func(args []any)]
 
@@ -94,6 +95,14 @@ func (t *tap) hangUp() {
 	if t.subscriber != nil {
 		_ = t.subscriber.Close()
 	}
+	t.listening.Store(false)
+}
+
+// silence leaves the subscription open but dead, as a frozen server does.
+func (t *tap) silence() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.silenced.Store(new(t.subscriber))
 	t.listening.Store(false)
 }
 
@@ -158,6 +167,9 @@ func (c *tappedConn) Write(p []byte) (int, error) {
 func (c *tappedConn) Read(p []byte) (int, error) {
 	for {
 		n, err := c.Conn.Read(p)
+		if dead := c.tap.silenced.Load(); err == nil && dead != nil && *dead == c.Conn {
+			continue
+		}
 		hints := bytes.Count(p[:n], messageWord)
 		c.tap.hints.Add(int64(hints))
 		if bytes.Contains(p[:n], subscribeWord) {

@@ -27,6 +27,9 @@ type place struct {
 	entry  string // in the nodes' queue; empty until a majority has given it a ticket
 	polls  int
 
+	holder     string // that was last in its way
+	passedOver bool   // the lock has changed hands while it could get no hint
+
 	blocker      string // the waiter that it last stood behind while the lock was free
 	blockedSince time.Time
 }
@@ -76,8 +79,15 @@ func (c *contender) await(ctx context.Context, v vote.Verdict) {
 		c.splits++
 	}
 	deaf := l.wakeups.listeners() <= len(l.nodes)-l.majority()
+	if v.Reason == vote.Taken {
+		p.passedOver = deaf && !v.Foreign && (p.passedOver || p.holder != "" && p.holder != v.Rival)
+		p.holder = v.Rival
+	}
 	if deaf || v.Foreign || v.Reason == vote.NoQuorum || v.Reason == vote.Split {
 		poll := min(firstPoll<<min(p.polls, 8), slowestPoll)
+		if p.passedOver && !c.terms.fair {
+			poll = min(poll, patience) // or it would miss every time that the lock is left for it
+		}
 		pause = min(pause, poll/2+l.jitter.upTo(poll/2))
 		p.polls++
 	}

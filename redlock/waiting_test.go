@@ -3,7 +3,7 @@ package redlock_test
 import (
 	"context"
 	"fmt"
-	"strings"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -56,6 +56,8 @@ func TestReleaseBeforeTheSubscription(t *testing.T) {
 	})
 }
 
+var queueEntry = regexp.MustCompile(`acquire .* w\d{16}p`)
+
 func TestReleaseBetweenTheRefusalAndJoiningTheQueue(t *testing.T) {
 	onStage(t, func(t *testing.T, s *stage) {
 		a, b := s.start(), s.start()
@@ -66,9 +68,9 @@ func TestReleaseBetweenTheRefusalAndJoiningTheQueue(t *testing.T) {
 
 		joining, released := make(chan struct{}, len(b.taps)), make(chan struct{})
 		for _, tap := range b.taps {
-			var attempts atomic.Int32
+			var joined atomic.Bool
 			tap.hold.Store(new(func(args []any) {
-				if strings.Contains(fmt.Sprint(args), "acquire") && attempts.Add(1) == 2 {
+				if queueEntry.MatchString(fmt.Sprint(args)) && !joined.Swap(true) {
 					joining <- struct{}{}
 					<-released
 				}
@@ -106,6 +108,24 @@ func TestHintsComeAgainAfterABrokenSubscription(t *testing.T) {
 		w := s.enqueue(1, b)
 		b.awaitListening(t)
 		b.cutOff().reconnect()
+		b.awaitListening(t)
+		w.wantWaiting()
+		unlock(t, held)
+		w.granted(atOnce)
+	})
+}
+
+func TestSilentSubscriptionIsReplaced(t *testing.T) {
+	inBubble(t, 3, func(t *testing.T, nodes *bubble) {
+		s := &stage{fleet: &nodes.fleet, bubble: nodes}
+		a, b := s.start(), s.start()
+		held := take(t, a.Locker, "job")
+		w := s.enqueue(1, b)
+		b.awaitListening(t)
+		for _, tap := range b.taps {
+			tap.silence()
+		}
+		time.Sleep(oneSleep + patience) // the latter is the node timeout
 		b.awaitListening(t)
 		w.wantWaiting()
 		unlock(t, held)
@@ -294,6 +314,35 @@ func TestBusyProcessDoesNotStarveAnother(t *testing.T) {
 		}
 		stop()
 		wantError(t, callers.Wait(), context.Canceled)
+	})
+}
+
+func TestBusyProcessesDoNotStarveOneThatPolls(t *testing.T) {
+	inBubble(t, 3, func(t *testing.T, b *bubble) {
+		s := &stage{fleet: &b.fleet, bubble: b}
+		busy, deaf := s.start(), s.start()
+		for _, tap := range deaf.taps {
+			tap.noSubscribe.Store(true)
+		}
+		held := take(t, busy.Locker, "job")
+		w := s.enqueue(1, deaf)
+		time.Sleep(2 * onePoll) // until its polls are at their slowest
+
+		ctx, stop := context.WithCancel(t.Context())
+		var callers sync.WaitGroup
+		defer callers.Wait()
+		defer stop()
+		callers.Go(func() {
+			for ctx.Err() == nil {
+				_ = busy.Do(ctx, "job", func(context.Context) error { time.Sleep(20 * time.Millisecond); return nil })
+			}
+		})
+		// Release just after a poll, so that the next comes too late.
+		for before := deaf.requests(); deaf.requests() == before; {
+			time.Sleep(time.Millisecond)
+		}
+		unlock(t, held)
+		w.granted(4 * onePoll)
 	})
 }
 

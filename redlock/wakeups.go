@@ -61,6 +61,13 @@ func (w *wakeups) Listening(on bool) {
 	}
 }
 
+// Expecting reports whether anyone waits.
+func (w *wakeups) Expecting() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.places) > 0
+}
+
 // Hint wakes one waiter.
 func (w *wakeups) Hint(waiter string) {
 	w.mu.Lock()

@@ -2,6 +2,8 @@ package node
 
 import (
 	"context"
+	"errors"
+	"os"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -12,6 +14,9 @@ const (
 	maxListenPause   = 2 * time.Second
 	// deniedListenPause keeps a user without channels out of the ACL log, mostly.
 	deniedListenPause = time.Minute
+	// longestSilence is how long a subscription that is needed goes untested. One
+	// to a frozen server, or over a dead link, gives no sign by itself.
+	longestSilence = 2 * time.Second
 )
 
 // Listener takes what a node publishes for one locker.
@@ -21,6 +26,8 @@ type Listener interface {
 	Listening(on bool)
 	// Hint says that a waiter may be able to go on.
 	Hint(waiter string)
+	// Expecting reports whether any hint is awaited.
+	Expecting() bool
 }
 
 // Listen keeps one subscription to the locker's channel until the node closes.
@@ -51,14 +58,21 @@ func (n *Node) subscribe(ctx context.Context, locker string, listener Listener) 
 	defer pubsub.Close()
 	// Only closing interrupts a read.
 	defer context.AfterFunc(ctx, func() { _ = pubsub.Close() })()
-	if err := pubsub.Subscribe(ctx, wakeChannel(n.cfg.Prefix, locker)); err != nil {
-		return false, err
-	}
-	for {
-		received, err := pubsub.Receive(ctx)
-		if err != nil {
+	for ask := true; ; {
+		limit := longestSilence
+		if ask {
+			// Subscribing again serves as a ping, and needs no further permission.
+			if err := pubsub.Subscribe(ctx, wakeChannel(n.cfg.Prefix, locker)); err != nil {
+				return heard, err
+			}
+			limit = n.cfg.Timeout
+		}
+		received, err := pubsub.ReceiveTimeout(ctx, limit)
+		silent := !ask && errors.Is(err, os.ErrDeadlineExceeded)
+		if err != nil && !silent {
 			return heard, err
 		}
+		ask = silent && listener.Expecting()
 		switch message := received.(type) {
 		case *redis.Subscription:
 			if !heard {
@@ -84,3 +98,4 @@ type hangUp context.CancelFunc
 
 func (h hangUp) Listening(bool) { h() }
 func (hangUp) Hint(string)      {}
+func (hangUp) Expecting() bool  { return true }
