@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	// maxSplits bounds the ties that a call that does not wait tries to break.
-	maxSplits = 12
+	// maxTies bounds the ties that a call that does not wait tries to break.
+	maxTies = 12
 	// A rival that outlasts so many tries is no attempt in passing. Less is
 	// needed if it may have a majority among nodes that are silent.
 	maxRepeats, maxHiddenRepeats = 5, 2
-	maxSplitPause                = 100 * time.Millisecond
+	maxTiePause                  = 100 * time.Millisecond
 	// maxPermitTries bounds the other permits tried in one go.
 	maxPermitTries = 64
 )
@@ -34,9 +34,10 @@ type contender struct {
 	permit       int
 	triedPermits []int
 
-	splits, repeats int
-	lastRival       string
-	admissions      int
+	graces        int // how often its grace for stragglers has doubled
+	ties, repeats int
+	lastRival     string
+	admissions    int
 
 	crowded bool   // waiters of other lockers have been seen
 	tail    int64  // behind all of them
@@ -63,7 +64,7 @@ func (l *Locker) contend(ctx context.Context, w want, t *terms, waits bool, mann
 	if c.place != nil {
 		c.leaveQueue(h)
 	}
-	if err != nil && c.gate != nil {
+	if err != nil {
 		l.gates.leave(c.gate)
 	}
 	return h, err
@@ -96,6 +97,9 @@ func (c *contender) run(ctx context.Context, waits bool) (*hold, error) {
 		if miss.Hopeless || miss.Reason == vote.Mismatch {
 			return nil, c.reason
 		}
+		if !waits || miss.Reason == vote.Split {
+			c.graces++
+		}
 		if waits {
 			c.crowded, c.tail = c.crowded || miss.Crowded, max(c.tail, miss.Ticket)
 			c.gate.explain(c.reason)
@@ -112,7 +116,7 @@ type miss struct {
 	err   error
 	start time.Time
 	took  time.Duration
-	cut   bool // by the context, so there is no verdict
+	cut   bool // by the context, so the verdict is on too few replies to act on
 }
 
 // attempt asks every node once, with a fresh value. If that fails, it takes
@@ -125,21 +129,20 @@ func (c *contender) attempt(ctx context.Context, verb node.Verb, arg string) (*h
 
 	lease := drift.Begin(l.clock, t.ttl, l.driftFactor)
 	r := l.ask(vote.Granted, node.Op{Verb: verb, Claim: claim, Kind: kind, Manner: c.manner, TTL: t.ttl, Arg: arg, Made: lease.Start()}, nil)
-	count, cut := r.wait(ctx, c.splits)
+	count, cut := r.wait(ctx, c.graces)
 	now := l.clock.Now()
 
 	m := miss{start: lease.Start(), took: lease.Elapsed(now), cut: cut != nil}
 	switch {
-	case m.cut:
-		m.err = c.explain(&count, count.Verdict())
-	case !count.Won():
+	case m.cut || !count.Won():
 		m.Verdict = count.Verdict()
 		m.err = c.explain(&count, m.Verdict)
 	case m.took > attemptWindow || lease.Left(now) <= noticeMargin(t.ttl):
 		m.err = fmt.Errorf("%w in time: the grants took %v, and an attempt has %v or its TTL of %v, whichever is less",
 			ErrNoQuorum, m.took.Round(time.Millisecond), attemptWindow, t.ttl)
 	default:
-		h := &hold{locker: l, name: c.name, claim: claim, ttl: t.ttl, kind: kind, lease: lease, floor: count.Floor(), gate: c.gate}
+		h := &hold{locker: l, name: c.name, claim: claim, ttl: t.ttl, kind: kind, lease: lease, floor: count.Floor()}
+		h.gate.Store(c.gate)
 		c.gate.granted(claim, c.turnOf(h))
 		if h.begin(now) {
 			return h, miss{}
@@ -205,13 +208,13 @@ func (c *contender) breakTie(ctx context.Context, m miss) bool {
 	} else {
 		c.repeats++
 	}
-	c.splits++
+	c.ties++
 	tie := m.Reason == vote.Split || m.Reason == vote.Taken && m.Roomy
-	if !tie || c.splits > maxSplits || c.repeats >= maxRepeats || m.Hidden && c.repeats >= maxHiddenRepeats {
+	if !tie || c.ties > maxTies || c.repeats >= maxRepeats || m.Hidden && c.repeats >= maxHiddenRepeats {
 		return false
 	}
 	trip := c.locker.slowestRoundTrip()
-	c.sleep(ctx, c.locker.jitter.upTo(min((trip+time.Millisecond)<<c.splits, maxSplitPause+8*trip)))
+	c.sleep(ctx, c.locker.jitter.upTo(min((trip+time.Millisecond)<<c.ties, maxTiePause+8*trip)))
 	return true
 }
 

@@ -28,22 +28,16 @@ func (l *Lock) Fence(ctx context.Context) (int64, error) {
 	}
 	// The token depends only on what came with the grants, so concurrent and
 	// repeated calls agree on it.
-	var token int64
-	stored := true
+	token, stored := int64(0), int64(tokenLimit)
 	for _, h := range l.holds {
 		h.mu.Lock()
-		token = max(token, h.floor+1, h.token)
+		token, stored = max(token, h.floor+1, h.token), min(stored, h.token)
 		h.mu.Unlock()
 	}
 	if token >= tokenLimit {
 		return 0, errors.New("redlock: a node's fence counter is at 2^53, which this library never writes")
 	}
-	for _, h := range l.holds {
-		h.mu.Lock()
-		stored = stored && h.token == token
-		h.mu.Unlock()
-	}
-	if !stored {
+	if stored < token {
 		if err := l.storeToken(ctx, token); err != nil {
 			return 0, err
 		}

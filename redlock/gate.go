@@ -35,7 +35,7 @@ type gateNews struct {
 // plainGates spares an uncontended lock the making of one.
 var plainGates = sync.Pool{New: func() any { return &gate{room: semaphore.NewWeighted(1)} }}
 
-// passGate waits for the contender's turn, which lasts until leave.
+// passGate waits until there is room inside, which the contender has until leave.
 func (c *contender) passGate(ctx context.Context) error {
 	gates := &c.locker.gates
 	c.gate = gates.approach(c.name, c.terms.permits)
@@ -88,9 +88,12 @@ func (g *gates) approach(name string, permits int) *gate {
 	return found
 }
 
+// leave lets the next caller in. The gate may be nil.
 func (g *gates) leave(passed *gate) {
-	passed.room.Release(1)
-	g.forget(passed)
+	if passed != nil {
+		passed.room.Release(1)
+		g.forget(passed)
+	}
 }
 
 func (g *gates) forget(passed *gate) {

@@ -32,7 +32,8 @@ func (l *Lock) Detach() (token string, err error) {
 			l.unlockErr = cause
 			return
 		}
-		h.handOver()
+		h.stop(errReleased) // not end: the claim lives on, so a slow node should still be sent it
+		h.openGate()
 		token = handover.Token{
 			Name: h.name, Value: h.claim.Value, Shared: kind == node.Shared, Permit: h.claim.Permit, Permits: h.claim.Permits,
 		}.String()
@@ -74,7 +75,7 @@ func (l *Locker) Resume(ctx context.Context, token string, opts ...LockOption) (
 		if ctx.Err() != nil {
 			return gaveUp(ctx, nil)
 		}
-		c := contender{locker: l, want: want{from.Name, key}, terms: t, permit: from.Permit, splits: maxSplits}
+		c := contender{locker: l, want: want{from.Name, key}, terms: t, permit: from.Permit, graces: maxGraceDoublings}
 		h, miss := c.attempt(ctx, node.Swap, from.Value)
 		switch {
 		case h != nil:

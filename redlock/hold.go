@@ -5,11 +5,13 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jonboulle/clockwork"
 
 	"github.com/quorumlock/quorumlock/drift"
+	"github.com/quorumlock/quorumlock/redlock/internal/agenda"
 	"github.com/quorumlock/quorumlock/redlock/internal/node"
 	"github.com/quorumlock/quorumlock/redlock/internal/vote"
 )
@@ -17,19 +19,19 @@ import (
 // hold is the lease on one name. Each [Lock] is a handle on one hold or more,
 // and re-entrant locks share a hold.
 //
-// No other mutex is taken, and nothing is sent, while mu is held.
+// No other mutex than the agenda's is taken, and nothing is sent, while mu is held.
 type hold struct {
 	locker *Locker
 	name   string
 	claim  *node.Claim
 	ttl    time.Duration
-	serial uint64 // orders holds, so that simulations repeat
+	serial uint64               // orders holds, so that simulations repeat
+	gate   atomic.Pointer[gate] // that its caller passed, until it is left
 
 	mu      sync.Mutex
 	kind    node.Kind
 	lease   drift.Lease
-	ended   error // why it is over; never unset
-	gate    *gate
+	ended   error   // why it is over; never unset
 	handles []*Lock // not yet unlocked
 	oneLock [1]*Lock
 	leaving bool // its last handle has gone, so none may join
@@ -38,10 +40,11 @@ type hold struct {
 	limit       time.Time // of MaxHold, if set
 	lingerUntil time.Time // of MinHold, if set
 
-	timer    clockwork.Timer
-	due      time.Time // of the watchdog's next round; zero if there is none to start
-	toppedUp bool      // the watchdog has looked at least once
-	trouble  error     // why the last renewal failed, if it did
+	timer    clockwork.Timer // set whenever renewal is on the agenda
+	renewal  agenda.Entry
+	watched  bool
+	toppedUp bool  // every node has had the claim, or has been asked for it again
+	trouble  error // why the last renewal failed, if it did
 
 	floor int64 // no earlier holder's token is above it
 	token int64 // the highest that a majority has stored
@@ -53,13 +56,13 @@ var errReleased = context.Canceled
 // begin starts the watchdog, unless the locker is closed.
 func (h *hold) begin(now time.Time) bool {
 	h.handles = h.oneLock[:0]
-	h.due = h.lease.Start().Add(min(h.ttl/3, topUpDelay))
+	h.renewal.Job = (*watchdog)(h)
 	urgent := h.lease.Left(now) < 10*topUpDelay
 	if !h.locker.registry.add(h) {
 		return false
 	}
 	if urgent {
-		h.tick()
+		h.watch()
 	}
 	return true
 }
@@ -128,13 +131,6 @@ func (h *hold) end(cause error) {
 	h.openGate()
 }
 
-// handOver is end for a hold that lives on elsewhere, so that a slow node
-// should still be sent it.
-func (h *hold) handOver() {
-	h.stop(errReleased)
-	h.openGate()
-}
-
 func (h *hold) stop(cause error) {
 	h.mu.Lock()
 	if h.ended != nil {
@@ -144,6 +140,7 @@ func (h *hold) stop(cause error) {
 	h.ended = cause
 	if h.timer != nil {
 		h.timer.Stop()
+		h.locker.renewals.Remove(&h.renewal)
 	}
 	handles := slices.Clone(h.handles)
 	h.mu.Unlock()
@@ -154,15 +151,7 @@ func (h *hold) stop(cause error) {
 	h.locker.registry.remove(h)
 }
 
-func (h *hold) openGate() {
-	h.mu.Lock()
-	passed := h.gate
-	h.gate = nil
-	h.mu.Unlock()
-	if passed != nil {
-		h.locker.gates.leave(passed)
-	}
-}
+func (h *hold) openGate() { h.locker.gates.leave(h.gate.Swap(nil)) }
 
 // endIfUnattended stops renewing for handles that have all ended, as happens to
 // the other names of a LockAll that has lost one.
@@ -195,7 +184,7 @@ func (h *hold) detach(lock *Lock) *round {
 	h.endIfUnattended(errReleased)
 	if downgrade {
 		// If this fails, the nodes keep the stronger lock until a renewal gets through.
-		_, _ = h.renew(false).wait(context.Background(), 0)
+		_, _ = h.renew(false, nil).wait(context.Background(), 0)
 		h.openGate()
 	}
 	return nil
@@ -210,16 +199,13 @@ func (h *hold) release() *round {
 	if left := h.lingerUntil.Sub(op.Made); !h.lingerUntil.IsZero() && left > 0 {
 		op.TTL = left + drift.Allowance(left, h.locker.driftFactor)
 	}
-	passed := h.gate
-	h.gate = nil
 	h.mu.Unlock()
+	passed := h.gate.Swap(nil)
 	if op.TTL == 0 && h.locker.gates.passOn(passed, op.Made) {
 		op.Manner = node.Barge
 	}
 	h.claim.Abandon()
 	r := h.locker.ask(vote.Released, op, nil)
-	if passed != nil {
-		h.locker.gates.leave(passed) // only now, so that the next caller's attempt follows the release
-	}
+	h.locker.gates.leave(passed) // only now, so that the next caller's attempt follows the release
 	return r
 }

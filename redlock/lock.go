@@ -117,7 +117,7 @@ func (l *Lock) Extend(ctx context.Context) error {
 	}
 	rounds := make([]*round, len(l.holds))
 	for i, h := range l.holds {
-		rounds[i] = h.renew(true)
+		rounds[i] = h.renew(true, nil)
 	}
 	return l.confirm(ctx, rounds)
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/quorumlock/quorumlock/redlock/internal/address"
+	"github.com/quorumlock/quorumlock/redlock/internal/agenda"
 	"github.com/quorumlock/quorumlock/redlock/internal/node"
 )
 
@@ -38,6 +39,7 @@ type Locker struct {
 
 	rounds    *sync.Pool // apart, since the runtime keeps a used pool alive through two collections
 	registry  registry
+	renewals  *agenda.Agenda
 	jitter    jitter
 	gates     gates
 	wakeups   wakeups
@@ -65,6 +67,9 @@ func SplitNodes(list string) []string {
 //	unix:///path/to/socket
 //	redis[s]+sentinel://host[:port]?master_name=NAME[&addr=host:port...]
 //	redis[s]+cluster://host[:port][?addr=host:port...]
+//
+// In a Sentinel URL, user:password@ is for the sentinels. The master's go in
+// &username= and &password=, or in [WithCredentials].
 func Dial(urls []string, opts ...Option) (locker *Locker, err error) {
 	cfg, err := newConfig(opts)
 	if err != nil {
@@ -128,13 +133,14 @@ func newLocker(cfg config, clients []redis.UniversalClient, names []string) (*Lo
 	}
 	host, _ := os.Hostname() // only for people to read
 	l := &Locker{
-		config:  cfg,
-		born:    cfg.clock.Now(),
-		id:      rand.Text()[:16],
-		process: node.Process(os.Getpid(), host),
-		rounds:  new(sync.Pool),
-		closing: make(chan struct{}),
-		calm:    make(chan struct{}),
+		config:   cfg,
+		born:     cfg.clock.Now(),
+		id:       rand.Text()[:16],
+		process:  node.Process(os.Getpid(), host),
+		rounds:   new(sync.Pool),
+		renewals: agenda.New(cfg.clock, renewalWindow),
+		closing:  make(chan struct{}),
+		calm:     make(chan struct{}),
 	}
 	l.close = sync.OnceValue(l.shutDown)
 	l.registry = registry{clock: cfg.clock, young: holdSet{}, timed: holdSet{}}

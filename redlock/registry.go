@@ -54,7 +54,7 @@ func (r *registry) startTimers() {
 	r.young, r.sweep = holdSet{}, nil
 	r.mu.Unlock()
 	for _, h := range young {
-		h.tick()
+		h.watch()
 	}
 }
 

@@ -103,8 +103,8 @@ func (r *round) signal() {
 }
 
 // wait returns the count once it is decided or ctx ends. A contested count gets
-// a grace for stragglers, which doubles with each earlier try.
-func (r *round) wait(ctx context.Context, tries int) (vote.Count, error) {
+// a grace for stragglers, doubled so many times.
+func (r *round) wait(ctx context.Context, doublings int) (vote.Count, error) {
 	defer r.done()
 	var graceOver <-chan time.Time
 	for {
@@ -124,7 +124,7 @@ func (r *round) wait(ctx context.Context, tries int) (vote.Count, error) {
 			return count, err
 		}
 		if graceOver == nil {
-			timer := r.locker.clock.NewTimer(firstGrace<<min(tries, 5) + 2*r.locker.slowestRoundTrip())
+			timer := r.locker.clock.NewTimer(firstGrace<<min(doublings, maxGraceDoublings) + 2*r.locker.slowestRoundTrip())
 			defer timer.Stop()
 			graceOver = timer.Chan()
 		}
@@ -146,7 +146,7 @@ func (r *round) resume() (count vote.Count, decided bool) {
 	return count, decided
 }
 
-const firstGrace = 25 * time.Millisecond
+const firstGrace, maxGraceDoublings = 25 * time.Millisecond, 5
 
 func (l *Locker) slowestRoundTrip() (slowest time.Duration) {
 	for _, n := range l.nodes {

@@ -75,9 +75,6 @@ func (c *contender) await(ctx context.Context, v vote.Verdict) {
 	if v.Wait > 0 {
 		pause = min(pause, v.Wait)
 	}
-	if v.Reason == vote.Split {
-		c.splits++
-	}
 	deaf := l.wakeups.listeners() <= len(l.nodes)-l.majority()
 	if v.Reason == vote.Taken {
 		p.passedOver = deaf && !v.Foreign && (p.passedOver || p.holder != "" && p.holder != v.Rival)

@@ -6,71 +6,113 @@ import (
 	"time"
 
 	"github.com/quorumlock/quorumlock/drift"
+	"github.com/quorumlock/quorumlock/redlock/internal/agenda"
 	"github.com/quorumlock/quorumlock/redlock/internal/node"
 	"github.com/quorumlock/quorumlock/redlock/internal/vote"
 )
 
-// topUpDelay is when a hold that some node has not granted is first repaired.
-// Most locks are gone by then, and never pay for it.
-const topUpDelay = 100 * time.Millisecond
+const (
+	// topUpDelay is when a hold that some node has not granted is first repaired.
+	// Most locks are gone by then, and never pay for it.
+	topUpDelay = 100 * time.Millisecond
+	// renewalWindow bounds the watchdog's rounds that are under way, so that a
+	// flood of renewals waits outside the lanes and not in front of acquires. It
+	// is as many as the longest link has in flight.
+	renewalWindow = 8192
+)
 
-// arm sets the hold's one timer for the next thing that it must do. The notice
-// is always among them, so it never waits for a renewal. mu is held.
+// watch starts the hold's timer and its renewals, unless they have started.
+func (h *hold) watch() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.watched {
+		return
+	}
+	h.watched = true
+	h.arm(h.locker.clock.Now())
+	if h.toppedUp = h.everywhere(); h.toppedUp {
+		h.planRenewal()
+	} else {
+		h.plan(h.lease.Start(), min(h.ttl/3, topUpDelay))
+	}
+}
+
+func (h *hold) everywhere() bool { return h.claim.Confirmed() == 1<<len(h.locker.nodes)-1 }
+
+// arm sets the timer that ends the hold. Each has its own, so that the notice
+// waits for no renewal and for no other lock. mu is held.
 func (h *hold) arm(now time.Time) {
 	if h.ended != nil {
 		return
 	}
 	wait := h.lease.Left(now) - noticeMargin(h.ttl)
-	for _, at := range [...]time.Time{h.due, h.limit} {
-		if !at.IsZero() {
-			wait = min(wait, at.Sub(now))
-		}
+	if !h.limit.IsZero() {
+		wait = min(wait, h.limit.Sub(now))
 	}
 	if h.timer == nil {
-		h.timer = h.locker.clock.AfterFunc(wait, h.tick)
+		h.timer = h.locker.clock.AfterFunc(wait, h.expire)
 	} else {
 		h.timer.Reset(wait)
 	}
 }
 
-// schedule makes the next renewal due a third into the lease, or a little
-// before: on a grid, so that many locks share a batch. mu is held.
-func (h *hold) schedule() {
-	h.due = time.Time{}
-	if !h.noRenew {
-		due := h.lease.Start().Add(h.ttl / 3)
-		h.due = due.Add(-(due.Sub(h.locker.born) % min(h.ttl/48, 100*time.Millisecond)))
+func (h *hold) expire() {
+	if h.check() == nil {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.arm(h.locker.clock.Now())
 	}
 }
 
-func (h *hold) tick() {
-	now := h.locker.clock.Now()
-	h.mu.Lock()
-	if cause := h.overdue(now); cause != nil {
-		h.mu.Unlock()
-		h.end(cause)
+// planRenewal makes the next round due a third into the lease. mu is held.
+func (h *hold) planRenewal() {
+	if !h.noRenew {
+		h.plan(h.lease.Start(), h.ttl/3)
+	}
+}
+
+// plan makes the next round due so long after start, or a little before: on a
+// grid, so that many locks share a timer and a batch. In a flood it may wait for
+// half of the validity that is then left. mu is held, and the timer is armed.
+func (h *hold) plan(start time.Time, after time.Duration) {
+	if h.ended != nil {
 		return
 	}
-	everywhere := h.claim.Confirmed() == 1<<len(h.locker.nodes)-1
-	if !h.toppedUp && everywhere {
-		h.schedule()
+	born := h.locker.born
+	due := born.Add((start.Sub(born) + after).Truncate(min(after/16, 100*time.Millisecond)))
+	h.locker.renewals.Put(&h.renewal, due, due.Add(h.lease.Until().Sub(due)/2))
+}
+
+// watchdog is a hold as an [agenda.Job].
+type watchdog hold
+
+// Start begins the round that was planned, if there is still a use for it.
+func (w *watchdog) Start() {
+	h, l := (*hold)(w), w.locker
+	now := l.clock.Now()
+	h.mu.Lock()
+	needed, extend := false, !h.noRenew
+	switch {
+	case h.overdue(now) != nil:
+		h.arm(now) // after a suspension the timer is behind
+	case !h.toppedUp && h.everywhere():
+		h.planRenewal()
+	default:
+		needed = true
 	}
-	start := !h.due.IsZero() && !now.Before(h.due)
-	if start {
-		h.due = time.Time{}
-	}
-	h.toppedUp = h.toppedUp || start || everywhere
-	extend := !h.noRenew
-	h.arm(now)
+	h.toppedUp = true
 	h.mu.Unlock()
-	if start {
-		h.renew(extend).done()
+	if needed {
+		h.renew(extend, l.renewals).done()
+	} else {
+		l.renewals.Done()
 	}
 }
 
 // renew asks the nodes to confirm the hold and, with extend, for a new lease.
-// Once a majority has, the key is put back on those that lack it.
-func (h *hold) renew(extend bool) *round {
+// Once a majority has, the key is put back on those that lack it. The agenda
+// that started the round, if any, is told when it is decided.
+func (h *hold) renew(extend bool, from *agenda.Agenda) *round {
 	l := h.locker
 	lease := drift.Begin(l.clock, h.ttl, l.driftFactor)
 	op := node.Op{Verb: node.Keep, Claim: h.claim, Made: lease.Start()}
@@ -84,7 +126,12 @@ func (h *hold) renew(extend bool) *round {
 	var concluded sync.Once
 	var repaired atomic.Uint32
 	return l.ask(vote.Kept, op, func(count *vote.Count) {
-		concluded.Do(func() { h.conclude(count, lease, extend) })
+		concluded.Do(func() {
+			h.conclude(count, lease, extend)
+			if from != nil {
+				from.Done()
+			}
+		})
 		if count.Won() && count.Missing != 0 {
 			h.repair(count.Missing &^ repaired.Or(count.Missing))
 		}
@@ -109,18 +156,17 @@ func (h *hold) conclude(count *vote.Count, lease drift.Lease, extend bool) {
 		cause = h.gone()
 	case trouble != nil:
 		h.trouble = trouble
-		if h.due.IsZero() && !h.noRenew {
-			h.due = lease.Start().Add(min(h.ttl/48, 250*time.Millisecond))
+		h.arm(now)
+		if !h.noRenew {
+			h.plan(lease.Start(), min(h.ttl/48, 250*time.Millisecond))
 		}
 	default:
 		if extend && lease.Until().After(h.lease.Until()) {
 			h.lease = lease
 		}
 		h.trouble = nil
-		h.schedule()
-	}
-	if cause == nil {
 		h.arm(now)
+		h.planRenewal()
 	}
 	h.mu.Unlock()
 

@@ -24,8 +24,8 @@ var mutations = []mutation{
 	{
 		name: "elapsed", bug: "elapsed time ignored",
 		file: "redlock/contend.go",
-		old:  "count, cut := r.wait(ctx, c.splits)",
-		new:  "count, cut := r.wait(ctx, c.splits); lease = drift.Begin(l.clock, t.ttl, l.driftFactor)",
+		old:  "count, cut := r.wait(ctx, c.graces)",
+		new:  "count, cut := r.wait(ctx, c.graces); lease = drift.Begin(l.clock, t.ttl, l.driftFactor)",
 	},
 	{
 		name: "release", bug: "release without the owner check",

@@ -77,7 +77,7 @@ func (n *Node) Submit(op *Op) {
 	default:
 		l.queue = append(l.queue, op)
 		if len(l.queue) >= max(l.pruneAt, minPrune) {
-			needless = n.extract(func(op *Op) bool { return op.needless(n.bit) })
+			needless = n.extract(func(old *Op) bool { return old.needless(n.bit) || old.outdated(op.Made) })
 			l.pruneAt = 2 * len(l.queue)
 		}
 		n.summon()

@@ -145,6 +145,12 @@ func (op *Op) needless(node Set) bool {
 	}
 }
 
+// outdated reports whether the lease that a renewal asks for is already over.
+// Dropping those bounds the queue of a node that answers but cannot keep up.
+func (op *Op) outdated(now time.Time) bool {
+	return op.Verb == Keep && op.TTL > 0 && now.Sub(op.Made) > op.TTL
+}
+
 // millis rounds up, so that a key never lasts less than asked.
 func (op *Op) millis() int64 { return int64((op.TTL + time.Millisecond - 1) / time.Millisecond) }
 
