@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/quorumlock/quorumlock/redlock"
 )
@@ -112,4 +113,27 @@ func TestClientsClosedByTheirOwner(t *testing.T) {
 		must(t, client.Close())
 	}
 	wantHopeless(t, locker, "client is closed")
+}
+
+// Over TLS, as here, go-redis cannot see that a server has closed an idle connection.
+func TestPoolOfClosedConnectionsFailsNoCall(t *testing.T) {
+	for name, call := range map[string]func(context.Context, *redlock.Locker) error{
+		"TryLock": func(ctx context.Context, l *redlock.Locker) error { return errorOf(l.TryLock(ctx, "job")) },
+		"Ping":    func(ctx context.Context, l *redlock.Locker) error { return l.Ping(ctx) },
+		"Names":   func(ctx context.Context, l *redlock.Locker) error { return errorOf(l.Names(ctx)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, 1, func(t *testing.T, b *bubble) {
+				locker, wires := b.wired(redlock.WithNodeTimeout(5 * time.Second))
+				delayReplies(time.Millisecond, wires...)
+				var pings errgroup.Group
+				for range 16 {
+					pings.Go(func() error { return locker.Ping(t.Context()) })
+				}
+				must(t, pings.Wait())
+				wires[0].hangUps.Add(1)
+				must(t, call(t.Context(), locker))
+			})
+		})
+	}
 }

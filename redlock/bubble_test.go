@@ -3,6 +3,7 @@ package redlock_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"sync/atomic"
 	"testing"
@@ -81,7 +82,7 @@ func (b *bubble) connect(node int, w *wire) *redis.Client {
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 		Dialer: func(context.Context, string, string) (net.Conn, error) {
 			conn, err := b.nodes[node].Redis().Dial()
-			return wiredConn{conn, w}, err
+			return wiredConn{conn, w, w.hangUps.Load()}, err
 		},
 	}))
 }
@@ -91,6 +92,7 @@ type wire struct {
 	severed      atomic.Bool  // requests vanish
 	requestDelay atomic.Int64 // in nanoseconds
 	replyDelay   atomic.Int64 // likewise; not for lockers that wait, as a slow subscriber hangs a node
+	hangUps      atomic.Int64 // each closes the connections made so far, unnoticed until they are used
 }
 
 func sever(severed bool, wires ...*wire) {
@@ -108,10 +110,11 @@ func delayReplies(delay time.Duration, wires ...*wire) {
 type wiredConn struct {
 	net.Conn
 	wire *wire
+	born int64 // after so many hang-ups
 }
 
 func (c wiredConn) Write(p []byte) (int, error) {
-	if c.wire.severed.Load() {
+	if c.wire.severed.Load() || c.born < c.wire.hangUps.Load() {
 		return len(p), nil
 	}
 	time.Sleep(time.Duration(c.wire.requestDelay.Load()))
@@ -119,6 +122,9 @@ func (c wiredConn) Write(p []byte) (int, error) {
 }
 
 func (c wiredConn) Read(p []byte) (int, error) {
+	if c.born < c.wire.hangUps.Load() {
+		return 0, io.EOF
+	}
 	n, err := c.Conn.Read(p)
 	if err == nil {
 		time.Sleep(time.Duration(c.wire.replyDelay.Load()))

@@ -169,10 +169,7 @@ func (n *Node) Ask(ctx context.Context, ops ...Op) ([]*Reply, error) {
 
 // Ping sends a PING outside the lane.
 func (n *Node) Ping(ctx context.Context) error {
-	if err := n.client.Ping(ctx).Err(); err != nil {
-		return classify(err)
-	}
-	return nil
+	return read(ctx, n.client, redis.NewStatusCmd(ctx, "ping"))
 }
 
 type answer chan *Reply

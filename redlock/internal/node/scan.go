@@ -35,7 +35,7 @@ func (n *Node) scan(ctx context.Context, server redis.UniversalClient) (locked [
 	pattern := globEscaper.Replace(n.cfg.Prefix) + "*"
 	for cursor := uint64(0); ; {
 		page := redis.NewScanCmd(ctx, nil, "scan", cursor, "match", pattern, "count", scanPage)
-		if err := n.processInTime(ctx, server, page); err != nil {
+		if err := n.readInTime(ctx, server, page); err != nil {
 			return nil, err
 		}
 		var keys []string
@@ -61,18 +61,15 @@ func (n *Node) scan(ctx context.Context, server redis.UniversalClient) (locked [
 	}
 }
 
-// processInTime returns within the node timeout, whatever the client's own is.
-func (n *Node) processInTime(ctx context.Context, server redis.UniversalClient, cmd redis.Cmder) error {
+// readInTime returns within the node timeout, whatever the client's own is.
+func (n *Node) readInTime(ctx context.Context, server redis.UniversalClient, cmd redis.Cmder) error {
 	ctx, cancel := n.cfg.WithTimeout(ctx)
 	defer cancel()
 	result := make(chan error, 1)
-	n.cfg.Group.Go(func() error { result <- server.Process(ctx, cmd); return nil })
+	n.cfg.Group.Go(func() error { result <- read(ctx, server, cmd); return nil })
 	select {
 	case err := <-result:
-		if err != nil {
-			return classify(err)
-		}
-		return nil
+		return err
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

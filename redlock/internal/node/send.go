@@ -2,18 +2,11 @@ package node
 
 import (
 	"context"
-	"errors"
-	"io"
-	"net"
 	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 )
-
-// maxResends bounds the resends after a broken connection. A pool can hold a
-// few that the server has closed.
-const maxResends = 3
 
 // sentOnce keeps go-redis from resending by itself, which would hide from the
 // caller that a command may have run twice, and outlast the node timeout.
@@ -26,7 +19,7 @@ type exchange struct {
 	call
 	args    []any
 	cmd     *redis.Cmd
-	resends int
+	resends resends
 }
 
 // send runs a batch and sets the reply of every item. It returns the worst
@@ -51,7 +44,7 @@ func (n *Node) send(ctx context.Context, items []item, now time.Time) (worst *Fa
 					single.args = single.encode()
 					again = append(again, single)
 				}
-			case x.prepareResend() && ctx.Err() == nil:
+			case n.prepareResend(x) && ctx.Err() == nil:
 				again = append(again, x)
 			default:
 				n.conclude(x)
@@ -109,7 +102,7 @@ func (n *Node) process(ctx context.Context, exchanges []*exchange) {
 	_, _ = pipeline.Exec(ctx)
 }
 
-func (x *exchange) prepareResend() bool {
+func (n *Node) prepareResend(x *exchange) bool {
 	err := x.cmd.Err()
 	switch {
 	case err == nil:
@@ -117,11 +110,8 @@ func (x *exchange) prepareResend() bool {
 	case x.args[0] == "evalsha" && redis.HasErrorPrefix(err, "NOSCRIPT"):
 		x.args = append([]any{"eval", scriptSource}, x.args[2:]...)
 		return true
-	case x.resends < maxResends && connectionBroke(err):
-		x.resends++
-		return true
 	default:
-		return false
+		return x.resends.allow(n.client, err)
 	}
 }
 
@@ -129,13 +119,6 @@ func (x *exchange) prepareResend() bool {
 // fail the operations on the others.
 func keyDenied(err error) bool {
 	return err != nil && redis.HasErrorPrefix(err, "NOPERM") && strings.Contains(err.Error(), " key")
-}
-
-func connectionBroke(err error) bool {
-	if network, ok := errors.AsType[*net.OpError](err); ok {
-		return network.Op != "dial" && !network.Timeout()
-	}
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.ErrClosedPipe)
 }
 
 // conclude turns a command's result into replies.
@@ -147,7 +130,7 @@ func (n *Node) conclude(x *exchange) {
 	}
 	if err != nil {
 		fault := classify(err)
-		fault.unsent = fault.unsent && x.resends == 0
+		fault.unsent = fault.unsent && x.resends.made == 0
 		fault.Lasting = fault.Lasting || fault.State == Replica && !n.mayMaster.Load()
 		reply := failure(fault)
 		for _, it := range x.items {
@@ -160,7 +143,7 @@ func (n *Node) conclude(x *exchange) {
 		n.vetting.note(report)
 		n.sweepIfReset(report)
 	}
-	if x.resends == 0 {
+	if x.resends.made == 0 {
 		return
 	}
 	for _, it := range x.items {

@@ -2,8 +2,9 @@
 -- of the traffic, so they are done in bulk. Each is the first of its batch on its
 -- key. Whatever is not that simple is left to verbs.lua.
 
-local operations, releases, way, ttl = #KEYS - KEY, tonumber(ARGV[2]), ARGV[3], ARGV[4]
+local operations, way, ttl = #KEYS - KEY, ARGV[3], ARGV[4]
 local plain = operations - (#ARGV - VALUE - operations)
+local releases = way == '' and plain or ARGV[2] == '0' and 0 or tonumber(ARGV[2]) -- which is slow enough to show
 local left = {}
 
 if plain > 0 then
