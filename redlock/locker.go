@@ -82,7 +82,7 @@ func Dial(urls []string, opts ...Option) (locker *Locker, err error) {
 			_ = closeAll(clients)
 		}
 	}()
-	settings := address.Settings{Timeout: cfg.nodeTimeout, TLS: cfg.tls, User: cfg.user, Password: cfg.password}
+	settings := address.Settings{Clock: cfg.clock, Timeout: cfg.nodeTimeout, TLS: cfg.tls, User: cfg.user, Password: cfg.password}
 	for position, url := range urls {
 		if strings.TrimSpace(url) == "" {
 			continue

@@ -2,19 +2,19 @@ package address
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
 	"errors"
-	"net"
 	"strings"
 	"time"
 
+	"github.com/jonboulle/clockwork"
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
 )
 
 // Settings apply to every address that does not say otherwise.
 type Settings struct {
+	Clock          clockwork.Clock
 	Timeout        time.Duration
 	TLS            *tls.Config
 	User, Password string
@@ -63,7 +63,7 @@ func (a Address) Client(s Settings) (redis.UniversalClient, error) {
 		if o.DialTimeout == 0 {
 			o.DialTimeout = 4 * s.Timeout
 		}
-		o.Dialer = withDeferredErrors(redis.NewDialer(o))
+		o.Dialer = withDeferredErrors(withFewerTests(redis.NewDialer(o), s.Clock))
 		return redis.NewClient(o), nil
 	}
 }
@@ -85,32 +85,3 @@ func badOption(err error) error {
 	}
 	return errors.New(complaint)
 }
-
-type dialer = func(ctx context.Context, network, addr string) (net.Conn, error)
-
-// withDeferredErrors reports a failed dial at the first use of the connection.
-// After enough failed dials go-redis would shun the node for a second, which
-// can be longer than a lease has left, and print to the process-wide log.
-func withDeferredErrors(dial dialer) dialer {
-	return func(ctx context.Context, network, addr string) (net.Conn, error) {
-		conn, err := dial(ctx, network, addr)
-		if err == nil {
-			return conn, nil
-		}
-		if failed, ok := errors.AsType[*net.OpError](err); !ok || failed.Op != "dial" {
-			err = &net.OpError{Op: "dial", Net: network, Err: err}
-		}
-		return failedConn{err}, nil
-	}
-}
-
-type failedConn struct{ err error }
-
-func (c failedConn) Read([]byte) (int, error)       { return 0, c.err }
-func (c failedConn) Write([]byte) (int, error)      { return 0, c.err }
-func (failedConn) Close() error                     { return nil }
-func (failedConn) LocalAddr() net.Addr              { return &net.TCPAddr{} }
-func (failedConn) RemoteAddr() net.Addr             { return &net.TCPAddr{} }
-func (failedConn) SetDeadline(time.Time) error      { return nil }
-func (failedConn) SetReadDeadline(time.Time) error  { return nil }
-func (failedConn) SetWriteDeadline(time.Time) error { return nil }
