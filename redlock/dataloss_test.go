@@ -6,6 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jonboulle/clockwork"
+
+	"github.com/quorumlock/quorumlock/drift"
 	"github.com/quorumlock/quorumlock/redlock"
 	"github.com/quorumlock/quorumlock/redlock/redlocktest"
 	"github.com/quorumlock/quorumlock/redlock/redlocktest/link"
@@ -199,4 +202,39 @@ func TestRollingRestartUnderAHeldLock(t *testing.T) {
 	}
 	must(t, lock.Unlock(t.Context()))
 	take(t, rival, "job")
+}
+
+// Such a locker asks the node only whether anything has changed.
+func TestBusyLockerSeesDataLossAtOnce(t *testing.T) {
+	flush := func(b *bubble) { must(b.t, b.clients[0].FlushAll(b.t.Context()).Err()) }
+	failOverAndBack := func(b *bubble) { b.nodes[0].UpdateInfo((*redlocktest.Info).Promote) }
+	anotherNotices := func(b *bubble) { _, _ = b.locker().Inspect(b.t.Context(), "other") }
+	for name, steps := range map[string][]func(*bubble){
+		"flush":                           {flush},
+		"flush that another saw first":    {flush, anotherNotices},
+		"failover":                        {failOverAndBack},
+		"failover that another saw first": {failOverAndBack, anotherNotices},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, 1, func(t *testing.T, b *bubble) {
+				busy := b.locker()
+				cycle(t, busy, "job")
+				cycle(t, busy, "job")
+				for _, step := range steps {
+					step(b)
+				}
+				wantError(t, errorOf(busy.TryLock(t.Context(), "job")), redlock.ErrNoQuorum, "may have forgotten a lock")
+			})
+		})
+	}
+}
+
+func TestNodeWhoseClockIsSetBackWaitsOneMaxTTL(t *testing.T) {
+	inBubble(t, 1, func(t *testing.T, b *bubble) {
+		b.forget(0)
+		locker := b.locker()
+		wantStates(t, locker, redlock.NodeWaiting)
+		b.nodes[0].SetClock(drift.Skewed(clockwork.NewRealClock(), -time.Hour, 1))
+		must(t, errorOf(locker.Lock(t.Context(), "job", redlock.Wait(restartWait+time.Second))))
+	})
 }

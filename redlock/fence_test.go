@@ -159,3 +159,16 @@ func TestFenceNeverReachesTwoToThe53(t *testing.T) {
 		}
 	})
 }
+
+// Their reports of the node's clock stand still, so only the counter keeps the order.
+func TestFenceRisesBetweenBusyLockers(t *testing.T) {
+	inBubble(t, 3, func(t *testing.T, b *bubble) {
+		lockers := []*redlock.Locker{b.locker(), b.locker()}
+		var tokens []int64
+		for turn := range 8 {
+			tokens = append(tokens, fenceOnce(t, lockers[turn%2], "job"))
+			time.Sleep(10 * time.Millisecond)
+		}
+		wantRising(t, tokens...)
+	})
+}
