@@ -65,11 +65,16 @@ func (b *bubble) wired(opts ...redlock.Option) (*redlock.Locker, []*wire) {
 	return borrow(b.t, clients, opts...), wires
 }
 
-// forget makes a node lose its data and take a new id, as in a restart.
+// forget restarts a node once the requests under way have run.
 func (b *bubble) forget(node int) {
 	synctest.Wait()
-	b.nodes[node].Redis().FlushAll()
-	b.nodes[node].UpdateInfo(func(info *redlocktest.Info) {
+	restartEmpty(b.nodes[node])
+}
+
+// restartEmpty makes a server lose its data and take a new id.
+func restartEmpty(server *redlocktest.Emulation) {
+	server.Redis().FlushAll()
+	server.UpdateInfo(func(info *redlocktest.Info) {
 		info.Promote()
 		info.PreviousReplID, info.Started = "", time.Now()
 	})

@@ -65,23 +65,11 @@ func TestInvalidNodes(t *testing.T) {
 	wantError(t, byNew(), redlock.ErrInvalid, "no nodes")
 	wantError(t, byNew(tooManyClients...), redlock.ErrInvalid, "more than 15")
 	wantError(t, byNew(client, client), redlock.ErrInvalid, "same server")
-	wantError(t, byNew(client, nil), redlock.ErrInvalid, "client 2 is nil")
+	for _, null := range []redis.UniversalClient{nil, (*redis.Client)(nil), (*redis.ClusterClient)(nil)} {
+		wantError(t, byNew(client, null), redlock.ErrInvalid, "client 2 is nil")
+	}
 	wantError(t, byNew(closing(t, redis.NewRing(&redis.RingOptions{}))), redlock.ErrInvalid, "Ring")
 	wantError(t, errorOf(redlock.New(tooManyClients[:1], redlock.WithCredentials("", secret))), redlock.ErrInvalid, "for Dial")
-}
-
-func TestNilPointerClients(t *testing.T) {
-	t.Parallel()
-	for _, client := range []redis.UniversalClient{(*redis.Client)(nil), (*redis.ClusterClient)(nil)} {
-		func() {
-			defer func() {
-				if p := recover(); p != nil {
-					t.Errorf("a nil %T made New panic: %v", client, p)
-				}
-			}()
-			wantError(t, errorOf(redlock.New([]redis.UniversalClient{client})), redlock.ErrInvalid, "client 1 is nil")
-		}()
-	}
 }
 
 func TestInvalidLockOptions(t *testing.T) {

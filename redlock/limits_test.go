@@ -28,9 +28,10 @@ func jobNames(count int) []string {
 }
 
 func liveHeap() int64 {
-	runtime.GC()
-	runtime.GC() // the first only marks what is in a sync.Pool as unused
-	runtime.GC() // it takes two to empty a sync.Pool
+	// Two empty a sync.Pool, and a third frees what only its contents reached.
+	for range 3 {
+		runtime.GC()
+	}
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)

@@ -1,9 +1,7 @@
 package redlock
 
 import (
-	"context"
 	"crypto/rand"
-	"errors"
 	"os"
 	"reflect"
 	"strings"
@@ -19,9 +17,6 @@ import (
 	"github.com/quorumlock/quorumlock/redlock/internal/agenda"
 	"github.com/quorumlock/quorumlock/redlock/internal/node"
 )
-
-// closeGrace is how long Close waits for running calls.
-const closeGrace = 5 * time.Second
 
 // Locker takes locks on a fixed set of nodes. It is safe for concurrent use,
 // and one per process is best: it batches the requests of all its callers.
@@ -166,84 +161,4 @@ func newLocker(cfg config, clients []redis.UniversalClient, names []string) (*Lo
 		l.nodes = append(l.nodes, n)
 	}
 	return l, nil
-}
-
-// Close ends the contexts of the locker's locks, with a cause that matches both
-// [ErrLost] and [ErrClosed]. It waits up to 5 seconds for running [Locker.Do]
-// calls to return and release, then a few node timeouts at most for pending releases.
-// Locks that were not unlocked are left to expire, as their work may still run.
-// It is safe to call twice.
-func (l *Locker) Close() error { return l.close() }
-
-func (l *Locker) shutDown() error {
-	l.mu.Lock()
-	close(l.closing)
-	if l.calls == 0 {
-		close(l.calm)
-	}
-	l.mu.Unlock()
-	for _, h := range l.registry.close() {
-		h.end(errClosedWhileHeld)
-	}
-
-	l.awaitFor(closeGrace, l.calm)
-
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	defer l.clock.AfterFunc(2*l.nodeTimeout, cancel).Stop()
-	l.eachNode(func(n *node.Node) { n.Drain(ctx) })
-	l.wakeups.start.Do(func() {}) // none may start from here on
-	for _, n := range l.nodes {
-		n.Close()
-	}
-	err := closeAll(l.owned)
-	ended := make(chan struct{})
-	go func() { _ = l.group.Wait(); close(ended) }()
-	l.awaitFor(4*l.nodeTimeout, ended)
-	return err
-}
-
-func (l *Locker) awaitFor(d time.Duration, done <-chan struct{}) {
-	timer := l.clock.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-done:
-	case <-timer.Chan():
-	}
-}
-
-func closeAll(clients []redis.UniversalClient) error {
-	var errs []error
-	for _, client := range clients {
-		errs = append(errs, client.Close())
-	}
-	return errors.Join(errs...)
-}
-
-func (l *Locker) isClosed() bool {
-	select {
-	case <-l.closing:
-		return true
-	default:
-		return false
-	}
-}
-
-// enter begins a call that Close waits for; exit must follow.
-func (l *Locker) enter() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.isClosed() {
-		return ErrClosed
-	}
-	l.calls++
-	return nil
-}
-
-func (l *Locker) exit() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.calls--; l.calls == 0 && l.isClosed() {
-		close(l.calm)
-	}
 }

@@ -77,9 +77,7 @@ func TestUnrelatedTasksDoNotShareAReentrantLock(t *testing.T) {
 func TestLockingUnderItsOwnContextFailsAtOnce(t *testing.T) {
 	onStage(t, func(t *testing.T, s *stage) {
 		a := s.start()
-		for name, kind := range map[string][]redlock.LockOption{
-			"plain": nil, "shared": {redlock.Shared()}, "fair": {redlock.Fair()}, "permit": {redlock.Permits(1)},
-		} {
+		for name, kind := range kindsOfLock {
 			outer := take(t, a.Locker, name, kind...)
 			_, err := a.Lock(outer.Context(), name, append(kind, redlock.Wait(patience))...)
 			wantError(t, err, redlock.ErrHeld, "Reentrant()")

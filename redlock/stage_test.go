@@ -10,7 +10,6 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/quorumlock/quorumlock/redlock"
-	"github.com/quorumlock/quorumlock/redlock/redlocktest"
 )
 
 const (
@@ -86,12 +85,7 @@ func (s *stage) wipe(node int) {
 		s.restart(node)
 		return
 	}
-	server := s.bubble.nodes[node]
-	server.Redis().FlushAll()
-	server.UpdateInfo(func(info *redlocktest.Info) {
-		info.Promote()
-		info.Started, info.PreviousReplID = time.Now(), ""
-	})
+	restartEmpty(s.bubble.nodes[node])
 	for _, taps := range s.taps {
 		taps[node].hangUp()
 	}

@@ -80,7 +80,8 @@ func Search(ctx context.Context, runs int, schedule func(int) Schedule, played f
 			return nil
 		})
 	}
-	if err := cmp.Or(group.Wait(), context.Cause(ctx)); err != nil || first == runs {
+	// A broken rule matters more than a schedule beside it that could not be judged.
+	if err := cmp.Or(group.Wait(), context.Cause(ctx)); first == runs || ctx.Err() != nil {
 		return nil, totals, err
 	}
 	finding, err := investigate(ctx, schedule(first), firstRun)

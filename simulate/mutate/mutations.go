@@ -23,7 +23,7 @@ var mutations = []mutation{
 	},
 	{
 		name: "elapsed", bug: "elapsed time ignored",
-		file: "redlock/contend.go",
+		file: "redlock/attempt.go",
 		old:  "count, cut := r.wait(ctx, c.graces)",
 		new:  "count, cut := r.wait(ctx, c.graces); lease = drift.Begin(l.clock, t.ttl, l.driftFactor)",
 	},

@@ -1,0 +1,36 @@
+package redlock
+
+import (
+	"context"
+
+	"github.com/quorumlock/quorumlock/redlock/internal/node"
+)
+
+// ForceUnlock takes name away from all who hold it, and returns nil also if
+// nobody does. It breaks exclusion: they go on working until their next renewal
+// tells them, while someone else may already hold the lock. Fencing tokens still rise.
+//
+// It also removes a string that another client wrote, but no key of another type.
+func (l *Locker) ForceUnlock(ctx context.Context, name string) error {
+	_, found, err := l.inspect(ctx, name)
+	if err != nil {
+		return err
+	}
+	var ops []node.Op
+	revoked := map[string]bool{}
+	for _, h := range found {
+		if h.Value == node.OtherType {
+			return invalid("%q is a key of another type, not a lock, and was left alone", name)
+		}
+		if !revoked[h.Value] {
+			revoked[h.Value] = true
+			claim := node.NewClaim(l.prefix+name, h.Value)
+			claim.Permit = h.Permit
+			ops = append(ops, node.Op{Verb: node.Revoke, Claim: claim, TTL: l.guard().Grants})
+		}
+	}
+	return l.onNodes(ctx, l.majority(), func(n *node.Node) error {
+		_, err := n.Ask(ctx, ops...)
+		return err
+	})
+}
