@@ -13,18 +13,28 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
+// startNode returns a node that ends, along with its client, when the test does.
+func startNode(t *testing.T, client redis.UniversalClient) *Node {
+	var group errgroup.Group
+	n, err := New(0, "", client, &Config{
+		Clock: clockwork.NewRealClock(), Group: &group, Timeout: time.Second, OnBatch: func(*Node, *Fault, time.Duration) {},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		n.Close()
+		_ = group.Wait()
+		_ = client.Close()
+	})
+	return n
+}
+
 func TestRenewalsDoNotPileUpOnANodeThatCannotKeepUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		client := redis.NewClient(&redis.Options{Addr: "slow:6379"})
-		defer client.Close()
+		client := redis.NewClient(&redis.Options{Addr: "127.0.0.1:1", Dialer: refuse})
 		client.AddHook(slowServer{})
-		var group errgroup.Group
-		n, err := New(0, "", client, &Config{
-			Clock: clockwork.NewRealClock(), Group: &group, Timeout: time.Second, OnBatch: func(*Node, *Fault, time.Duration) {},
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
+		n := startNode(t, client)
 		const perSecond, ttl = 2000, 3 * time.Second
 		claim := NewClaim("job", "value") // one key has one batch in flight
 		for range 60 {
@@ -38,12 +48,10 @@ func TestRenewalsDoNotPileUpOnANodeThatCannotKeepUp(t *testing.T) {
 			t.Errorf("%d renewals are queued, where a TTL brings %d", queued, 3*perSecond)
 		}
 		n.lane.mu.Unlock()
-		n.Close()
-		_ = group.Wait()
 	})
 }
 
-// slowServer answers every command just in time, and never dials.
+// slowServer answers every command just in time.
 type slowServer struct{}
 
 func (slowServer) ProcessHook(redis.ProcessHook) redis.ProcessHook {
@@ -58,6 +66,6 @@ func (slowServer) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Proc
 	return next
 }
 
-func (slowServer) DialHook(redis.DialHook) redis.DialHook {
-	return func(context.Context, string, string) (net.Conn, error) { return nil, errors.ErrUnsupported }
-}
+func (slowServer) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func refuse(context.Context, string, string) (net.Conn, error) { return nil, errors.ErrUnsupported }

@@ -35,7 +35,6 @@ local function bounds(key, class)
 end
 
 local function entries(key, class, limit)
-  if not any_expiry then return {} end
   local from, to = bounds(key, class)
   local found = call('ZRANGEBYLEX', QUEUE, from, to, 'LIMIT', 0, limit)
   for i = 1, #found do found[i] = string.sub(found[i], #key + #MARK + 1) end
@@ -75,6 +74,7 @@ local function precedes(reader, writer) return not writer or ticket(reader) < ti
 -- ahead returns the entry that op must let go first, if any. Without an entry
 -- of its own, op stands behind everyone.
 local function ahead(op)
+  if not any_expiry then return end
   local writer = entries(op.key, 'w', 1)[1]
   if op.kind == 'shared' then
     return (op.arg == '' or not precedes(op.arg, writer)) and writer
@@ -96,6 +96,7 @@ end
 -- same minority of nodes would wake each other without end. With
 -- regardless, it does not look whether there is room.
 local function wake(op, regardless)
+  if not any_expiry then return end
   local writers, reader = entries(op.key, 'w', 8), entries(op.key, 'r', 1)[1]
   if not (reader or writers[1]) then return end
   local form, permits = 'free', 0

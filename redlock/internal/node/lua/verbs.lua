@@ -37,13 +37,13 @@ function verbs.acquire(op)
     dequeue(op.key, blocker) -- if it lives, its next attempt puts it back in its place
   end
   if refusal then return refuse(op, refusal) end
-  store(op, op.ms)
+  store(op, op.ms, form)
   step_out(op)
 end
 
 function verbs.keep(op)
-  local form, held = occupant(op.key)
-  if not owns(op, form, held) then return say(op, 'missing') end
+  local form = held_as(op)
+  if not form then return say(op, 'missing') end
   if form == 'string' and op.kind == 'shared' then
     local ms = math.max(op.ms, call('PTTL', op.key), 1)
     remove(op, form)
@@ -63,8 +63,8 @@ function verbs.repair(op)
 end
 
 function verbs.release(op)
-  local form, held = occupant(op.key)
-  if not owns(op, form, held) then return say(op, 'missing') end
+  local form = held_as(op)
+  if not form then return say(op, 'missing') end
   if op.ms > 0 then prolong(op, form, op.ms) else remove(op, form) end
   if op.manner == 'barge' then return end
   if form == 'string' then op.kind = 'exclusive' end -- a downgrade may not have got here
@@ -87,7 +87,7 @@ function verbs.fence(op)
     call('HSET', RECORD, 'fence', op.arg)
     reply[FENCE] = op.arg
   end
-  if not owns(op, occupant(op.key)) then say(op, 'missing') end
+  if not held_as(op) then say(op, 'missing') end
 end
 
 function verbs.swap(op)
@@ -101,8 +101,8 @@ function verbs.swap(op)
 end
 
 function verbs.revoke(op)
-  local form, held = occupant(op.key)
-  if owns(op, form, held) then
+  local form = held_as(op)
+  if form then
     remove(op, form)
     wake(op)
   end
@@ -148,12 +148,18 @@ function verbs.admit(op)
   call('HSET', RECORD, 'admitted', op.arg)
 end
 
+-- The last terms are kept in parsed form, as a batch repeats them.
+local parsed, verb, kind, ms, permits, permit, manner, arg
+
 -- One operation's error, such as OOM, must not stop the others.
 local function run(index, terms)
-  local verb, kind, ms, permits, permit, manner, arg = string.match(terms, '^(%a+) (%a+) (%d+) (%d+) (%d+) (%a+) (.*)$')
+  if terms ~= parsed then
+    verb, kind, ms, permits, permit, manner, arg = string.match(terms, '^(%a+) (%a+) (%d+) (%d+) (%d+) (%a+) (.*)$')
+    parsed, ms, permits, permit = terms, tonumber(ms), tonumber(permits), tonumber(permit)
+  end
   local op = {
     index = index, key = KEYS[KEY + index], value = ARGV[VALUE + index],
-    kind = kind, ms = tonumber(ms), permits = tonumber(permits), permit = tonumber(permit), manner = manner, arg = arg,
+    kind = kind, ms = ms, permits = permits, permit = permit, manner = manner, arg = arg,
   }
   local ok, failure = pcall(verbs[verb], op)
   if not ok then say(op, 'error', type(failure) == 'table' and failure.err or tostring(failure)) end
