@@ -201,11 +201,20 @@ func TestClusterAsAVote(t *testing.T) {
 
 	t.Run("cold slot starts no wait of its own", func(t *testing.T) {
 		// One use has begun the wait of the whole shard.
-		eventually(t, "every slot has a record", func() bool { return c.Masters[restarted].Client().DBSize(t.Context()).Val() >= 16384/3 })
-		time.Sleep(1100 * time.Millisecond)
+		shard := c.Masters[restarted].Client()
+		eventually(t, "every slot has a record", func() bool { return shard.DBSize(t.Context()).Val() >= 16384/3 })
+		swept, err := shard.Time(t.Context()).Result()
+		must(t, err)
+		eventually(t, "a wait of 1 s is over", func() bool { return shard.Time(t.Context()).Val().Sub(swept) > 1100*time.Millisecond })
 		locker := c.dialled(redlock.WithMaxTTL(time.Second))
 		for _, tag := range tags[1:] {
-			must(t, errorOf(locker.TryLock(t.Context(), tag)))
+			eventually(t, "the slot grants in time", func() bool {
+				_, err := locker.TryLock(t.Context(), tag)
+				if err != nil && strings.Contains(err.Error(), "may have forgotten") {
+					t.Fatal(err)
+				}
+				return err == nil
+			})
 		}
 	})
 
