@@ -34,17 +34,27 @@ func (c *call) chooseCheck(checked bool, vetted *check) *check {
 	return chosen
 }
 
+// passesOn reports whether the call only hands a lock to the next caller in the
+// process. Neither step needs the queue, so both are plain even if others wait.
+func (c *call) passesOn() bool {
+	barges := func(op *Op, verb Verb) bool {
+		return op.Verb == verb && op.Manner == Barge && op.Kind == Exclusive && op.Arg == ""
+	}
+	return len(c.items) == 2 && barges(c.items[0].op, Release) && c.items[0].op.TTL == 0 && barges(c.items[1].op, Acquire)
+}
+
 // encode returns the EVALSHA command, having put the items in the script's
 // order: plain releases, plain acquires or renewals, then the rest as they came.
 func (c *call) encode() []any {
 	var model *Op // all of the second section have its terms
 	const release, alike, other = 0, 1, 2
+	passing := c.passesOn()
 	section := func(it *item) int {
 		op := it.op
 		switch {
-		case !it.first || op.Kind != Exclusive || op.Arg != "":
+		case !it.first && !passing || op.Kind != Exclusive || op.Arg != "":
 			return other
-		case op.Verb == Release && op.TTL == 0 && op.Manner != Barge:
+		case op.Verb == Release && op.TTL == 0 && (op.Manner != Barge || passing):
 			return release
 		case op.Verb != Acquire && (op.Verb != Keep || op.TTL == 0):
 			return other
@@ -83,6 +93,8 @@ func (c *call) encode() []any {
 	switch {
 	case model == nil:
 		args = append(args, "", "")
+	case passing:
+		args = append(args, "pass", model.millis())
 	case model.Verb == Keep:
 		args = append(args, string(Keep), model.millis())
 	default:

@@ -1,6 +1,7 @@
 -- Exclusive releases, acquires and renewals that meet no obstacle are nearly all
 -- of the traffic, so they are done in bulk. Each is the first of its batch on its
--- key. Whatever is not that simple is left to verbs.lua.
+-- key, unless the way is 'pass': one release and one acquire, which both ignore
+-- the queue. Whatever is not that simple is left to verbs.lua.
 
 local operations, way, ttl = #KEYS - KEY, ARGV[3], ARGV[4]
 local plain = operations - (#ARGV - VALUE - operations)
@@ -8,7 +9,8 @@ local releases = way == '' and plain or ARGV[2] == '0' and 0 or tonumber(ARGV[2]
 local left = {}
 
 if plain > 0 then
-  local awaited = call('EXISTS', EXPIRY) == 1 and call('ZMSCORE', EXPIRY, unpack(KEYS, KEY + 1, KEY + plain))
+  if way == 'pass' then way = 'barge' end
+  local awaited = ARGV[3] ~= 'pass' and call('EXISTS', EXPIRY) == 1 and call('ZMSCORE', EXPIRY, unpack(KEYS, KEY + 1, KEY + plain))
 
   if releases > 0 then
     local values, count = call('MGET', unpack(KEYS, KEY + 1, KEY + releases)), 0
