@@ -21,21 +21,26 @@ func TestPassingALockOnIgnoresTheQueueButNotAHolder(t *testing.T) {
 	} {
 		server := miniredis.RunT(t)
 		n := startNode(t, redis.NewClient(&redis.Options{Addr: server.Addr()}))
+		send := func(items ...item) {
+			if fault, _ := n.send(t.Context(), items, time.Now()); fault != nil {
+				t.Fatal(fault)
+			}
+		}
 		op := func(verb Verb, value string, ttl time.Duration) *Op {
 			return &Op{Verb: verb, Claim: NewClaim("job", value), Kind: Exclusive, Manner: Barge, TTL: ttl}
 		}
 		waiter := op(Retract, "ql1 waiter", time.Minute)
 		waiter.Arg = Entry(Exclusive, 1, true, "other", "1")
-		n.send(t.Context(), []item{{op: waiter, first: true}}, time.Now())
+		send(item{op: waiter, first: true})
 		if holder != "" {
-			n.send(t.Context(), []item{{op: op(Acquire, holder, time.Minute), first: true}}, time.Now())
+			send(item{op: op(Acquire, holder, time.Minute), first: true})
 		}
 
 		items := []item{{op: op(Release, "ql1 old", 0), first: true}, {op: op(Acquire, "ql1 new", time.Minute)}}
 		if !n.partition(items, time.Now())[0].passesOn() {
 			t.Fatal("the batch was not seen to pass a lock on")
 		}
-		n.send(t.Context(), items, time.Now())
+		send(items...)
 
 		stored, _ := server.Get("job")
 		if items[0].reply.Code != want.release || items[1].reply.Code != want.acquire || stored != want.stored || server.TTL("job") != time.Minute {
