@@ -140,7 +140,8 @@ func TestDeadWriterHoldsBackReadersForOneTTL(t *testing.T) {
 		take(t, a.Locker, "job", redlock.Shared())
 		s.enqueue(1, dead, redlock.TTL(shortLease))
 		dead.cutOff()
-		s.begin(c, lockOf("job"), redlock.Shared()).granted(shortLease + atOnce)
+		// Where the writer outlasts its wait, the queue's keys stay for its TTL.
+		s.begin(c, lockOf("job"), redlock.Shared(), redlock.TTL(2*shortLease)).granted(shortLease + atOnce)
 		s.awaitKeys("job")
 	})
 }
